@@ -1,0 +1,1 @@
+"""The one place where graphs and arguments are checked and converted."""

@@ -1,0 +1,1 @@
+"""Statistical models of a graph: choosing one, testing one, and its posterior."""

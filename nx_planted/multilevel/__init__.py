@@ -1,0 +1,1 @@
+"""Local search on the graph and on its aggregates."""

@@ -1,0 +1,1 @@
+"""Compilation, threads, time limits and progress."""
