@@ -4,7 +4,16 @@
 from importlib import import_module
 
 _HOMES = {
+    "Clustering": "clustering",
     "InvalidInputError": "inputs.errors",
+    "SolverReport": "solvers.report",
+    "Status": "solvers.report",
+    "fit_planted_partition": "communities",
+    "maximize_modularity": "communities",
+    "misclassified": "metrics",
+    "modularity_sdp_communities": "communities",
+    "planted_cluster_graph": "generators",
+    "sdp_communities": "communities",
 }
 
 __all__ = sorted(_HOMES)

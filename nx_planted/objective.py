@@ -7,8 +7,14 @@ import numpy as np
 from scipy import sparse
 
 from nx_planted.arrays import Floats, Integers, Labels
+from nx_planted.inputs.errors import InvalidInputError
 from nx_planted.inputs.network import Network
+from nx_planted.inputs.weights import drop_last_bits
+from nx_planted.labels import components
 from nx_planted.runtime.kernels import kernel
+
+# Far beyond where every node is alone, and far below where squared costs overflow.
+MAX_RESOLUTION = 1e100
 
 
 @dataclass(frozen=True)
@@ -77,17 +83,54 @@ class Objective:
         """The weight of each node's links to its own community."""
         return _sum_links_inside(*self.arrays[:3], labels)
 
-    def dense(self) -> Floats:
-        """C with a zero diagonal: a partition's value is its sum over C, plus `trace`."""
-        cost = self.weights @ -self.weights[:, ::-1].T
-        cost[np.repeat(np.arange(len(self)), np.diff(self.indptr)), self.indices] += self.data
+    def penalty_towards(self, totals: Floats) -> Floats:
+        """The low-rank part between each node and each of some groups, given their `totals`."""
+        return self.weights @ totals[..., ::-1].T
+
+    def dense(self, nodes: Integers) -> Floats:
+        """C among the sorted `nodes` of whole components, with a zero diagonal.
+
+        A partition's value is its sum over these blocks, plus `trace`.
+        """
+        links, weights = self.links[nodes], self.weights[nodes]
+        cost = weights @ -weights[:, ::-1].T
+        rows = np.arange(len(nodes)).repeat(np.diff(links.indptr))
+        cost[rows, np.searchsorted(nodes, links.indices)] += links.data
         np.fill_diagonal(cost, 0)
         return cost
 
+    def pieces(self, k: int | None) -> list[Integers]:
+        """Sets of nodes that are problems of their own, largest first.
+
+        With k free these are the components, since nothing is gained between them.
+        """
+        labels = np.zeros(len(self), np.int32) if k else components(self.links)
+        pieces = np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
+        return sorted(pieces, key=len, reverse=True)
+
     def apply(self, vectors: Floats) -> Floats:
-        """`dense() @ vectors`, in time linear in the edges."""
-        penalty = self.weights @ (self.weights[:, ::-1].T @ vectors)
+        """C without its diagonal, times `vectors`, in time linear in the edges."""
+        penalty = self.penalty_towards(vectors.T @ self.weights)
         return self.links @ vectors - penalty + (self.self_penalty * vectors.T).T
+
+
+def resolution_of(network: Network, penalty: float) -> float:
+    """The penalty in multiples of the graph's density."""
+    resolution = penalty / network.unit / _density(network) if network.adjacency.nnz else 0.0
+    if resolution > MAX_RESOLUTION:
+        raise InvalidInputError(
+            f"penalty must be at most {MAX_RESOLUTION:.0e} times the density, got {penalty!r}"
+        )
+    return resolution
+
+
+def penalty_of(network: Network, resolution: float) -> float:
+    """The inverse of `resolution_of`, in the caller's unit."""
+    return resolution * _density(network) * network.unit
+
+
+def _density(network: Network) -> float:
+    return float(network.adjacency.data.sum()) / max(len(network), 1) ** 2
 
 
 def make_objective(network: Network, resolution: float, degree_corrected: bool) -> Objective:
@@ -108,7 +151,7 @@ def make_objective(network: Network, resolution: float, degree_corrected: bool) 
         shares = np.full((len(network), 2), 1 / len(network))
     total = total or 1.0
     loops = float(adjacency.trace()) / total
-    weights = shares * np.sqrt(resolution / 2)
+    weights = shares * np.sqrt(drop_last_bits(np.array(resolution)) / 2)
     return Objective(links.indptr, links.indices, links.data / total, weights, loops)
 
 

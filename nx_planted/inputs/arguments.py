@@ -45,12 +45,25 @@ def check_flag(name: str, value: object) -> bool:
     raise InvalidInputError(f"{name} must be True or False, got {value!r}")
 
 
-def check_size(method: str, n: int, limit: int, needed_bytes: float, instead: str) -> None:
+def check_clusters(
+    n: int, num_clusters: object, cluster_size: object, least: int = 1
+) -> tuple[int, int]:
+    """Accept at least `least` clusters of a size at which they fit in `n` nodes."""
+    count = check_integer("num_clusters", num_clusters, least)
+    size = check_integer("cluster_size", cluster_size, 1)
+    if count * size > n:
+        raise InvalidInputError(
+            f"num_clusters={count} clusters of cluster_size={size} do not fit in {n} nodes"
+        )
+    return count, size
+
+
+def check_size(method: str, n: int, limit: int, bytes_per_pair: float, instead: str) -> None:
     """Refuse a graph of more than `limit` nodes, before anything is allocated for it."""
     if n > limit:
         raise InvalidInputError(
             f"method={method!r} takes at most {limit:,} nodes; {n:,} would need about "
-            f"{needed_bytes / 1e9:,.1f} GB of memory. Use method={instead!r}."
+            f"{bytes_per_pair * n * n / 1e9:,.1f} GB of memory. Use method={instead!r}."
         )
 
 

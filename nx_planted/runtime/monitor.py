@@ -3,13 +3,18 @@
 import math
 import sys
 import threading
+from collections.abc import Iterator
 from time import perf_counter
 from typing import Any, Self
 
+from nx_planted.arrays import Integers
 from nx_planted.inputs.arguments import check_flag, check_number
 
 # Unless it is forced, the bar appears only on work that outlasts this many seconds.
 BAR_DELAY = 1.0
+
+# Matrix entries for one call of a kernel: about a tenth of a second.
+BATCH_SIZE = 4_000_000
 
 
 class Monitor:
@@ -57,6 +62,13 @@ class Monitor:
         elif seconds >= self._bar_after:
             self._show(stage)
         return not self.timed_out
+
+    def batches(self, stage: str, order: Integers, size: int) -> Iterator[Integers]:
+        """Cut a pass over a graph of this size into steps, for as long as there is time."""
+        step = len(order) // (1 + size // BATCH_SIZE) + 1
+        for start in range(0, len(order), step):
+            if self.proceed(stage):
+                yield order[start : start + step]
 
     def _show(self, stage: str) -> None:
         from tqdm import tqdm

@@ -1,0 +1,100 @@
+"""Upper bounds on the shift t that makes a symmetric S + t I positive semidefinite."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy import linalg
+
+from nx_planted.arrays import Floats
+from nx_planted.runtime.monitor import Monitor
+
+EPSILON = float(np.finfo(np.float64).eps)
+
+# Columns factored between two looks at the clock. Smaller matrices are factored regardless
+# of the time limit, so that a call that runs out of time still reports its best bound.
+PANEL = 256
+ALWAYS_FACTORED = 2_000
+
+# The chance that a Lanczos bound is wrong, over its random start. A call takes at most ten.
+MISS_CHANCE = 1e-10
+
+# Lanczos steps between two evaluations of the bound.
+STRIDE = 5
+
+
+def cholesky_ceiling(matrix: Floats, guess: float, monitor: Monitor) -> float:
+    """The shift, proved by factoring the lower triangle: `guess`, or near the least that works.
+
+    It is infinite if time runs out first.
+    """
+    failed, shift = 0.0, max(guess, EPSILON * float(np.abs(matrix.diagonal()).max()), 1e-30)
+    while not _is_positive_definite(matrix, shift, monitor):
+        if not math.isfinite(shift) or _must_stop(matrix, monitor):
+            return math.inf
+        failed, shift = shift, 8 * shift
+    if failed:
+        for _ in range(2):
+            middle = math.sqrt(failed * shift)
+            is_enough = _is_positive_definite(matrix, middle, monitor)
+            failed, shift = (failed, middle) if is_enough else (middle, shift)
+    # A factorisation that succeeds is exact for a matrix within (n + 2) eps trace.
+    trace = float(np.abs(matrix.diagonal()).sum(dtype=np.float64)) + len(matrix) * shift
+    return shift + (len(matrix) + 2) * EPSILON * trace
+
+
+def _is_positive_definite(matrix: Floats, shift: float, monitor: Monitor) -> bool:
+    """Whether the Cholesky factorisation of `matrix + shift I` succeeds in float64, in time."""
+    n = len(matrix)
+    factor = np.empty((n, n))
+    for start in range(0, n, PANEL):
+        if _must_stop(matrix, monitor):
+            return False
+        end = min(start + PANEL, n)
+        panel = matrix[start:, start:end] - factor[start:, :start] @ factor[start:end, :start].T
+        corner = panel[: end - start] + shift * np.eye(end - start)
+        corner, failure = linalg.lapack.dpotrf(corner, lower=True)
+        if failure or not np.isfinite(corner[-1, -1]):
+            return False
+        if end < n:
+            below = linalg.blas.dtrsm(1.0, corner, panel[end - start :].T, lower=True)
+            factor[end:, start:end] = below.T
+    return True
+
+
+def _must_stop(matrix: Floats, monitor: Monitor) -> bool:
+    return not monitor.proceed("bound") and len(matrix) > ALWAYS_FACTORED
+
+
+def lanczos_brackets(
+    apply: Callable[[Floats], Floats],
+    n: int,
+    steps: int,
+    rng: np.random.Generator,
+    monitor: Monitor,
+) -> Iterator[tuple[float, float]]:
+    """Narrowing lower and upper bounds on minus the least eigenvalue of an operator S <= I.
+
+    Lanczos sees the top of the PSD operator I - S from below. Kuczynski and Wozniakowski: after
+    q steps from a random start it is short by a share e with a chance of at most
+    1.648 sqrt(n) exp(-(2q - 1) sqrt(e)). The upper bounds all hold but for `MISS_CHANCE`.
+    """
+    exponent = math.log(1.648 * math.sqrt(n) * (steps // STRIDE + 1) / MISS_CHANCE)
+    vector, previous = rng.standard_normal(n), np.zeros(n)
+    vector /= np.linalg.norm(vector)
+    diagonal, below = [], [0.0]
+    for step in range(1, steps + 1):
+        if not monitor.proceed("bound"):
+            return
+        image = apply(vector) - below[-1] * previous
+        diagonal.append(float(vector @ image))
+        image -= diagonal[-1] * vector
+        below.append(float(np.linalg.norm(image)))
+        if step % STRIDE == 0 or below[-1] == 0:
+            ritz = linalg.eigvalsh_tridiagonal(diagonal, below[1:-1], "i", (0, 0))
+            seen = 1 - float(ritz[0])
+            short = (exponent / (2 * step - 1)) ** 2 if below[-1] else 0.0
+            yield seen - 1, seen / (1 - short) - 1 + 1e-10 if short < 1 else math.inf
+        if below[-1] == 0:
+            return
+        vector, previous = image / below[-1], vector

@@ -1,0 +1,191 @@
+"""The community functions."""
+
+from collections.abc import Hashable
+
+from nx_planted.clustering import Clustering
+from nx_planted.fitting import Fit, fit, modularity_model, planted_model
+from nx_planted.inputs.arguments import Seed
+from nx_planted.inputs.network import Graph
+from nx_planted.inputs.partitions import Communities
+from nx_planted.options import Options
+
+
+def sdp_communities(
+    G: Graph,
+    k: int | None = None,
+    *,
+    weight: Hashable | None = "weight",
+    penalty: float | None = None,
+    degree_corrected: bool | None = None,
+    method: str = "auto",
+    refine: bool = True,
+    initial: Communities | None = None,
+    tol: float = 1e-3,
+    time_limit: float | None = None,
+    progress: bool | None = None,
+    seed: Seed = 0,
+) -> list[set]:
+    r"""Find communities by the semidefinite relaxation of the planted partition model.
+
+    With s the sum of the adjacency matrix A, the partition maximises
+
+    .. math:: \frac{1}{s} \sum_{i, j \text{ together}} (A_{ij} - \lambda w_i w_j).
+
+    By default the penalty, the kind of w and the number of communities are chosen from the
+    graph. With no evidence of structure, each connected component is one community.
+
+    Parameters
+    ----------
+    G : NetworkX graph or square SciPy sparse array
+        Of any class. Parallel edges add up.
+    k : int, optional
+        The number of communities. By default the graph decides.
+    weight : hashable or None
+        The edge attribute with the weight. An edge without it, or None, counts as 1.
+    penalty : float, optional
+        Lambda, in the unit of the weights: about the density that makes a community.
+    degree_corrected : bool, optional
+        True takes w = degree / mean degree, and False w = 1. None leaves the choice to the
+        graph, or means False if `penalty` is given.
+    method : {"auto", "admm", "lowrank", "exact"}
+        "auto" is ADMM with a budget of work up to 1,500 nodes, and low-rank above.
+        "exact" finds and proves the optimum of a small graph.
+    refine : bool
+        False returns the rounded relaxation without local search.
+    initial : iterable of sets, optional
+        A partition to start from. The answer is never worse.
+    tol : float
+        ADMM stops when its bound is this close to the relaxation's optimum.
+    time_limit : float, optional
+        Seconds after which to return the best answer so far.
+    progress : bool, optional
+        Whether to show a bar. By default one appears on long work in a terminal or notebook.
+    seed : int, random generator or None
+        As in NetworkX, except that the default repeats.
+
+    Returns
+    -------
+    list of sets
+        A partition of the nodes, largest first.
+
+    See Also
+    --------
+    fit_planted_partition : The same partition, with its model and bound.
+
+    References
+    ----------
+    Y. Chen and J. Xu, "Statistical-computational tradeoffs in planted problems and submatrix
+    localization with a growing number of clusters and submatrices", arXiv:1402.1267.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> sdp_communities(nx.barbell_graph(3, 0))
+    [{0, 1, 2}, {3, 4, 5}]
+    >>> len(sdp_communities(nx.gnp_random_graph(200, 0.05, seed=1)))
+    1
+    """
+    options = Options(method, refine, tol, initial, time_limit, progress, seed)
+    return fit(G, k, weight, planted_model(penalty, degree_corrected), options, Fit.communities)
+
+
+def fit_planted_partition(
+    G: Graph,
+    k: int | None = None,
+    *,
+    weight: Hashable | None = "weight",
+    penalty: float | None = None,
+    degree_corrected: bool | None = None,
+    method: str = "auto",
+    refine: bool = True,
+    initial: Communities | None = None,
+    tol: float = 1e-3,
+    time_limit: float | None = None,
+    progress: bool | None = None,
+    seed: Seed = 0,
+) -> Clustering:
+    """The partition of `sdp_communities`, with the model that was chosen and a bound.
+
+    The arguments are those of `sdp_communities`. Returns a `Clustering`.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> result = fit_planted_partition(nx.ring_of_cliques(40, 5))
+    >>> len(result.communities), result.is_optimal
+    (40, True)
+    """
+    options = Options(method, refine, tol, initial, time_limit, progress, seed)
+    return fit(G, k, weight, planted_model(penalty, degree_corrected), options, Fit.clustering)
+
+
+def modularity_sdp_communities(
+    G: Graph,
+    k: int | None = None,
+    *,
+    weight: Hashable | None = "weight",
+    resolution: float = 1,
+    method: str = "auto",
+    refine: bool = True,
+    initial: Communities | None = None,
+    tol: float = 1e-3,
+    time_limit: float | None = None,
+    progress: bool | None = None,
+    seed: Seed = 0,
+) -> list[set]:
+    """Find communities of high modularity by its semidefinite relaxation.
+
+    The objective is that of `networkx.community.modularity`.
+
+    Parameters
+    ----------
+    resolution : float
+        Above 1 favours smaller communities, and below 1 larger ones.
+    G, k, weight, method, refine, initial, tol, time_limit, progress, seed
+        As in `sdp_communities`.
+
+    Returns
+    -------
+    list of sets
+        A partition of the nodes, largest first.
+
+    See Also
+    --------
+    maximize_modularity : The same partition, with a bound.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> [len(community) for community in modularity_sdp_communities(nx.karate_club_graph())]
+    [12, 11, 6, 5]
+    """
+    options = Options(method, refine, tol, initial, time_limit, progress, seed)
+    return fit(G, k, weight, modularity_model(resolution), options, Fit.communities)
+
+
+def maximize_modularity(
+    G: Graph,
+    k: int | None = None,
+    *,
+    weight: Hashable | None = "weight",
+    resolution: float = 1,
+    method: str = "auto",
+    refine: bool = True,
+    initial: Communities | None = None,
+    tol: float = 1e-3,
+    time_limit: float | None = None,
+    progress: bool | None = None,
+    seed: Seed = 0,
+) -> Clustering:
+    """The partition of `modularity_sdp_communities`, with a bound on the best modularity.
+
+    The arguments are those of `modularity_sdp_communities`. Returns a `Clustering`.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> maximize_modularity(nx.karate_club_graph(), weight=None, method="exact")
+    <Clustering of 34 nodes in 4 communities: objective=0.4198, proved optimal>
+    """
+    options = Options(method, refine, tol, initial, time_limit, progress, seed)
+    return fit(G, k, weight, modularity_model(resolution), options, Fit.clustering)

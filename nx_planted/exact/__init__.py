@@ -1,0 +1,1 @@
+"""The true optimum of small problems, by cutting planes and integer programming."""

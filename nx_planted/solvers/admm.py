@@ -1,0 +1,191 @@
+"""The ADMM loop that every dense program runs on."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from nx_planted.arrays import Floats
+from nx_planted.runtime.kernels import kernel
+from nx_planted.runtime.monitor import Monitor
+from nx_planted.solvers.boxes import Box
+from nx_planted.solvers.report import SolverReport, Status
+from nx_planted.solvers.spectral_sets import Point, SpectralSet
+
+# The dense matrices take about this many bytes for each pair of nodes.
+BYTES_PER_PAIR = 36
+MAX_NODES = 8_000
+
+# Below this, the margins for rounding error would use up the tolerance.
+LEAST_TOL = 1e-9
+
+MAX_ITERATIONS = 20_000
+OVER_RELAXATION = 1.7
+
+# Measuring costs about as much as an iteration.
+CHECK_EVERY = 10
+
+# Rho follows the ratio of the residuals once that is this far from its target.
+RHO_BAND = 2.0
+RHO_TARGET = 3.0
+
+# The optimum is known only by an estimate, which gets the rest of the tolerance for its error.
+GAP_SHARE = 0.5
+
+# Beside the projection, an iteration costs this much work per pair of nodes, and this for its calls.
+PASS_WORK = 60
+CALL_WORK = 4e6
+
+# Far above the error of the float64 sums in a bound.
+ROUNDING_MARGIN = 1e-11
+
+
+@dataclass(frozen=True)
+class Program:
+    """Maximise <cost, Y> over the Y in both sets, whose eigenvalues' sizes add up to `trace`."""
+
+    cost: Floats
+    spectral_set: SpectralSet
+    box: Box
+    trace: float
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The last point in the spectral set, a valid bound on the optimum, and the work spent."""
+
+    point: Point
+    bound: float
+    report: SolverReport
+    work: float
+
+
+@dataclass(frozen=True)
+class _Measures:
+    """Estimates of the bound and of the optimum, and the relative residuals."""
+
+    bound: float
+    optimum: float
+    primal: float
+    dual: float
+
+
+def precision_for(tol: float) -> type[np.floating]:
+    """float32, which is twice as fast, if it can reach this relative tolerance."""
+    return np.float32 if tol >= 2e-5 else np.float64
+
+
+def solve(
+    program: Program,
+    state: Floats,
+    rho: float,
+    tol: float,
+    monitor: Monitor,
+    *,
+    budget: float = math.inf,
+    goal: Callable[[Point], float] = lambda _: -math.inf,
+) -> Solution:
+    """Iterate until the bound is within `tol` of the optimum, or below what `goal` asks for.
+
+    X = spectral(Z - U + C / rho);  Z = box(X + U);  U += X - Z, with over-relaxation.
+    `state` holds Z + U, and is overwritten. `budget` limits the counted work.
+    """
+    cost, spectral_set, box = program.cost, program.spectral_set, program.box
+    boxed, target = np.empty_like(state), np.empty_like(state)
+    box.project(state, boxed)
+    point, work, next_proof, next_rho = Point(boxed), 0.0, 0, 2 * CHECK_EVERY
+    for iteration in count(1):
+        _reflect(
+            state, boxed, cost, state.dtype.type(1 / rho), state.dtype.type(OVER_RELAXATION), target
+        )
+        work += spectral_set.work + PASS_WORK * cost.size + CALL_WORK
+        point = spectral_set.project(target)
+        point.add_to(state, OVER_RELAXATION)
+        box.project(state, boxed)
+
+        status = None
+        if not monitor.proceed("ADMM"):
+            status = Status.TIME_LIMIT
+        elif iteration == MAX_ITERATIONS or work + spectral_set.work > budget:
+            status = Status.ITERATION_LIMIT
+        elif iteration % CHECK_EVERY:
+            continue
+        slack, measures = _measure(program, point, target, boxed, state, rho)
+        close = measures.optimum + GAP_SHARE * tol
+        proving = goal(point)
+        wanted = max(close, proving)
+        if status or (measures.bound < wanted and iteration >= next_proof):
+            room = (
+                min(0.1 * tol, (proving - measures.bound) / 2)
+                if measures.bound < proving
+                else 0.1 * tol
+            )
+            bound = _prove(program, slack, measures.bound + room, monitor)
+            if bound < proving:
+                status = Status.CERTIFIED
+            elif bound <= close + 0.2 * tol:
+                status = Status.CONVERGED
+            if status:
+                break
+            next_proof = int(1.2 * iteration)
+        imbalance = measures.primal / (measures.dual + 1e-30) / RHO_TARGET
+        if iteration >= next_rho and not 1 / RHO_BAND < imbalance < RHO_BAND:
+            factor = min(max(math.sqrt(imbalance), 0.5), 2.0)
+            rho, next_rho = rho * factor, int(1.25 * iteration)
+            state -= boxed  # U is the multiplier over rho
+            state /= factor
+            state += boxed
+    report = SolverReport("admm", status, iteration, measures.primal, measures.dual)
+    return Solution(point, bound, report, work)
+
+
+def _measure(
+    program: Program, point: Point, target: Floats, boxed: Floats, state: Floats, rho: float
+) -> tuple[Floats, _Measures]:
+    """The dual slack rho (X - target), written over `target`, and what it says.
+
+    With W = C + slack, <C, Y> = <W, Y> - <slack, Y>. The box bounds the first term, and X
+    maximises the second over the spectral set as far as the projection was exact.
+    """
+    cost = program.cost
+    x = np.zeros_like(target)
+    point.add_to(x, 1.0)
+    slack = np.subtract(x, target, out=target)
+    slack *= rho
+    multiplier = cost + slack
+    spectral_part = -_inner(slack, x)
+    bound = program.box.support(cost, slack) + spectral_part
+    optimum = _inner(multiplier, boxed) + spectral_part  # the Lagrangian: its error is quadratic
+    x -= boxed
+    primal = math.sqrt(_inner(x, x) / (_inner(boxed, boxed) + 1e-30))
+    np.subtract(state, boxed, out=x)
+    x *= rho
+    x -= multiplier
+    dual = math.sqrt(_inner(x, x) / (_inner(multiplier, multiplier) + 1e-30))
+    return slack, _Measures(bound, optimum, primal, dual)
+
+
+def _prove(program: Program, slack: Floats, aim: float, monitor: Monitor) -> float:
+    """A bound that is valid whatever the slack. Proving `aim` is tried first."""
+    box_part = program.box.support(program.cost, slack)
+    reach = program.spectral_set.reach(slack, (aim - box_part) / program.trace, monitor)
+    bound = box_part + program.trace * reach
+    return bound + ROUNDING_MARGIN * abs(bound)
+
+
+def _inner(first: Floats, second: Floats) -> float:
+    return float(np.vecdot(first, second).sum(dtype=np.float64))
+
+
+@kernel
+def _reflect(
+    state: Floats, boxed: Floats, cost: Floats, step: float, relaxation: float, target: Floats
+) -> None:
+    """Set target = Z - U + step C, and take Z's share of the next update out of the state."""
+    for i in range(len(state)):
+        for j in range(len(state)):
+            z = boxed[i, j]
+            target[i, j] = z + z - state[i, j] + step * cost[i, j]
+            state[i, j] -= relaxation * z

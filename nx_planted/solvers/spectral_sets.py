@@ -1,0 +1,124 @@
+"""The sets that constrain Y's eigenvalues, each with its projection."""
+
+import threading
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import scs
+from scipy import linalg, sparse
+
+from nx_planted.arrays import Floats
+from nx_planted.bounds.eigenvalues import cholesky_ceiling
+from nx_planted.runtime.monitor import Monitor
+from nx_planted.solvers.tracking import TrackedEigenspace
+
+# Up to this size a full projection costs about as much as the calls of a tracked step.
+FULL_PROJECTION_NODES = 40
+
+# Work is counted in multiply-adds of a float32 matrix product. A full projection, being
+# float64 and bound by memory, takes as long as this many times n^3 of them.
+FULL_PROJECTION_WORK = 14
+
+# SCS swaps the process's Ctrl-C handler in and out around each solve.
+_SCS_LOCK = threading.Lock()
+
+
+class Point(NamedTuple):
+    """The symmetric matrix `left @ right.T`, or `left` itself if there is no `right`."""
+
+    left: Floats
+    right: Floats | None = None
+
+    def add_to(self, matrix: Floats, factor: float) -> None:
+        """Add `factor` times the point to the C-ordered `matrix`, in place."""
+        if self.right is None:
+            matrix += factor * self.left
+        elif self.left.size:
+            gemm = linalg.blas.sgemm if matrix.dtype == np.float32 else linalg.blas.dgemm
+            gemm(factor, self.left.T, self.right.T, 1, matrix.T, trans_a=True, overwrite_c=True)
+
+    def factor(self) -> Floats:
+        """Rows whose Gram matrix is the point's positive part, the heaviest column last."""
+        if self.right is None:
+            values, vectors = np.linalg.eigh(self.left)
+        else:
+            values, vectors = (self.left * self.right).sum(axis=0), self.right
+        kept = values > 1e-6 * values.max(initial=0)
+        return (vectors[:, kept] * np.sqrt(values[kept])).astype(np.float64)
+
+
+class SpectralSet(Protocol):
+    """A convex set of symmetric matrices that is defined by their eigenvalues."""
+
+    @property
+    def work(self) -> float:
+        """The cost of the next projection."""
+
+    def project(self, matrix: Floats) -> Point:
+        """The nearest member."""
+
+    def reach(self, slack: Floats, guess: float, monitor: Monitor) -> float:
+        """An upper bound on -<slack, Y> over the members with eigenvalues of total size 1."""
+
+
+class ScsProjection:
+    """The exact projection on the PSD cone, from one iteration of SCS.
+
+    With no constraint matrix and no cost, SCS's first iteration does nothing but project
+    the warm start of its dual variable.
+    """
+
+    def __init__(self, n: int) -> None:
+        self._upper = np.triu(np.ones((n, n), np.bool_))
+        # SCS packs a triangle, with sqrt(2) off the diagonal to keep the inner product.
+        self._packing = np.where(np.eye(n, dtype=np.bool_)[self._upper], 1, np.sqrt(2))
+        self._zeros = np.zeros(len(self._packing))
+        constraints = sparse.csc_matrix(([0.0], [0], [0, 1]), shape=(len(self._zeros), 1))
+        self._workspace = scs.SCS(
+            {"A": constraints, "b": self._zeros, "c": np.zeros(1)},
+            {"s": [n]},
+            max_iters=1,
+            normalize=False,
+            adaptive_scale=False,
+            acceleration_lookback=0,
+            verbose=False,
+        )
+
+    def __call__(self, matrix: Floats) -> Floats:
+        packed = matrix[self._upper] * self._packing
+        size = np.linalg.norm(packed) or 1.0  # SCS prints warnings about large iterates
+        with _SCS_LOCK:
+            solution = self._workspace.solve(True, np.zeros(1), packed / size, self._zeros)
+        if solution["info"]["status_val"] == scs.SIGINT:
+            raise KeyboardInterrupt
+        projection = np.empty_like(matrix)
+        projection[self._upper] = projection.T[self._upper] = solution["y"] * size / self._packing
+        return projection
+
+
+class PsdCone:
+    """Y is positive semidefinite. Tracked while the rank is low, and otherwise left to SCS."""
+
+    def __init__(self, guess: Floats, rng: np.random.Generator) -> None:
+        """The columns of `guess` roughly span the first projection."""
+        self._n = len(guess)
+        self._full: ScsProjection | None = None
+        self._space = TrackedEigenspace(guess, rng)
+
+    @property
+    def _is_tracked(self) -> bool:
+        return self._n > max(FULL_PROJECTION_NODES, 2 * self._space.width)
+
+    @property
+    def work(self) -> float:
+        return self._space.work if self._is_tracked else FULL_PROJECTION_WORK * self._n**3
+
+    def project(self, matrix: Floats) -> Point:
+        if self._is_tracked:
+            values, vectors = self._space.positive_part(matrix)
+            return Point(vectors * values, vectors)
+        self._full = self._full or ScsProjection(self._n)
+        return Point(self._full(matrix))
+
+    def reach(self, slack: Floats, guess: float, monitor: Monitor) -> float:
+        return cholesky_ceiling(slack, guess, monitor)

@@ -1,0 +1,77 @@
+"""The positive eigenspace of a matrix that changes little from one call to the next."""
+
+import numpy as np
+from scipy import linalg
+
+from nx_planted.arrays import Floats
+
+# Vectors kept beyond the positive ones, so that an eigenvalue is seen before it crosses zero.
+MIN_SPARE = 6
+SPARE_SHARE = 0.15
+
+# Steps from the first guess, and the calls before the rank has settled enough to trim the block.
+FIRST_STEPS = 3
+SETTLING_CALLS = 12
+
+
+class TrackedEigenspace:
+    """An orthonormal block that follows the top eigenvectors, one Rayleigh-Ritz step a call."""
+
+    def __init__(self, guess: Floats, rng: np.random.Generator) -> None:
+        self._basis, self._rng, self._calls = guess, rng, 0
+        self.width = guess.shape[1] + 2 * MIN_SPARE
+
+    @property
+    def work(self) -> float:
+        """The multiply-adds of a call, and of forming its result."""
+        n = len(self._basis)
+        return 3 * n * n * self.width + 10 * n * self.width**2 + 40 * self.width**3
+
+    def positive_part(self, matrix: Floats) -> tuple[Floats, Floats]:
+        """Estimates of the positive eigenvalues, rising, and of their vectors."""
+        if (missing := self.width - self._basis.shape[1]) > 0:
+            fresh = self._rng.standard_normal((len(matrix), missing))
+            widened = np.linalg.qr(np.hstack([self._basis, fresh]))[0]
+            self._basis = np.ascontiguousarray(widened, matrix.dtype)
+        for _ in range(1 if self._calls else FIRST_STEPS):
+            values, self._basis = _improve(matrix, self._basis)
+        self._calls += 1
+        rank = int(np.count_nonzero(values > 0))
+        positive = values[self.width - rank :], self._basis[:, self.width - rank :].copy()
+        self._fit_width(rank)
+        return positive
+
+    def _fit_width(self, rank: int) -> None:
+        spare = MIN_SPARE + int(SPARE_SHARE * rank)
+        if self.width - rank < spare // 2:
+            self.width = rank + 2 * spare
+        elif self.width - rank > spare + 2 and self._calls > SETTLING_CALLS:
+            self.width = rank + spare
+            self._basis = self._basis[:, -self.width :].copy()
+
+
+def _improve(matrix: Floats, basis: Floats) -> tuple[Floats, Floats]:
+    """Turn each vector towards its residual, then take the Ritz pairs of the turned block.
+
+    The turns are orthogonal to the block and at most 45 degrees, so it cannot lose rank.
+    """
+    image = matrix @ basis
+    ritz = basis.T @ image
+    quotients = ritz.diagonal()
+    turn = image - basis @ ritz
+    turn /= np.sqrt(_column_dots(turn, turn)) + 1e-20
+    turn -= basis @ (basis.T @ turn)
+    turned_image = matrix @ turn
+    lengths = _column_dots(turn, turn) + 1e-3
+    slope, far = _column_dots(turn, image), _column_dots(turn, turned_image) / lengths
+    angle = np.arctan2(2 * slope / np.sqrt(lengths), quotients - far) / 2
+    step = np.tan(angle.clip(-np.pi / 4, np.pi / 4)) / np.sqrt(lengths)
+    block = basis + turn * step
+    image += turned_image * step
+    sygvd = linalg.lapack.ssygvd if matrix.dtype == np.float32 else linalg.lapack.dsygvd
+    values, rotation, _ = sygvd(block.T @ image, block.T @ block)
+    return values, block @ rotation
+
+
+def _column_dots(first: Floats, second: Floats) -> Floats:
+    return np.einsum("ij,ij->j", first, second)
