@@ -16,7 +16,7 @@ from nx_planted.inputs.arguments import check_flag, check_integer, check_number,
 from nx_planted.inputs.errors import InvalidInputError
 from nx_planted.inputs.network import Graph, Network, read_network
 from nx_planted.inputs.partitions import as_sets, largest_first, read_partition
-from nx_planted.labels import components, count_of, renumber
+from nx_planted.labels import components, count_of, overlay, renumber
 from nx_planted.models.selection import Model, choose_model
 from nx_planted.multilevel.search import Search
 from nx_planted.objective import MAX_RESOLUTION, make_objective, penalty_of, resolution_of
@@ -109,7 +109,7 @@ def fit(
 
         rivals = [model.fit if monitor.timed_out else None, None if starts_solver else initial]
         labels = search.best([outcome.partitions[0], *(x for x in rivals if x is not None)])
-        labels = _gather_weightless(search, labels) if k else components(network.links, labels)
+        labels = _tidy(search, labels, k)
         if count_of(labels) != (search.k or count_of(labels)):  # a chosen k no longer holds
             search, outcome = replace(search, k=None), replace(outcome, bound=math.inf)
         outcome = replace(outcome, partitions=[largest_first(labels)])
@@ -130,6 +130,14 @@ def _read_initial(options: Options, network: Network, k: int | None) -> Labels |
     if k not in (None, count):
         raise InvalidInputError(f"initial has {count} communities, but k is {k}")
     return labels
+
+
+def _tidy(search: Search, labels: Labels, k: int | None) -> Labels:
+    """Settle what the objective leaves open, at no loss; `k` is the caller's."""
+    if k:
+        return _gather_weightless(search, labels)
+    links = search.objective.links
+    return overlay([labels, components(links)])[0] if search.k else components(links, labels)
 
 
 def _gather_weightless(search: Search, labels: Labels) -> Labels:

@@ -6,6 +6,7 @@ from itertools import combinations_with_replacement
 
 import networkx as nx
 import numpy as np
+from networkx.utils.misc import check_create_using
 
 from nx_planted.arrays import Floats, Integers
 from nx_planted.inputs.arguments import (
@@ -71,7 +72,7 @@ def planted_cluster_graph(
     p, q = check_number("p", p, 0, 1), check_number("q", q, 0, 1)
     weights = _read_node_weights(node_weights, n)
     rng = make_generator(seed)
-    G = nx.empty_graph(0, nx.utils.check_create_using(create_using, directed=False))
+    G = nx.empty_graph(0, check_create_using(create_using, directed=False))
 
     clusters = rng.permutation(n)[: num_clusters * cluster_size].reshape(num_clusters, cluster_size)
     block = np.full(n, -1)

@@ -10,7 +10,7 @@ from nx_planted.arrays import Floats, Integers, Labels
 from nx_planted.inputs.errors import InvalidInputError
 from nx_planted.inputs.network import Network
 from nx_planted.inputs.weights import drop_last_bits
-from nx_planted.labels import components
+from nx_planted.labels import components, count_of
 from nx_planted.runtime.kernels import kernel
 
 # Far beyond where every node is alone, and far below where squared costs overflow.
@@ -35,12 +35,12 @@ class Objective:
     def __len__(self) -> int:
         return len(self.weights)
 
-    @property
+    @cached_property
     def arrays(self) -> tuple[Integers, Integers, Floats, Floats]:
         """The kernels' first four arguments. Unsigned indices spare numba a sign test."""
         return self.indptr.view(np.uint32), self.indices.view(np.uint32), self.data, self.weights
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The work of one pass over the graph."""
         return len(self) + len(self.data)
@@ -70,8 +70,8 @@ class Objective:
         return replace(self, weights=self.weights * np.sqrt(factor))
 
     def totals(self, labels: Labels, count: int = 0) -> Floats:
-        """The summed `weights` of each community, in at least `count` rows."""
-        return _sum_weights(self.weights, labels, max(count, int(labels.max(initial=-1)) + 1))
+        """The summed `weights` of each community, in `count` rows if that is given."""
+        return _sum_weights(self.weights, labels, count or count_of(labels))
 
     def value(self, labels: Labels) -> float:
         """The objective of a partition."""

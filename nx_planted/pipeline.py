@@ -22,7 +22,7 @@ from nx_planted.solvers.report import SolverReport, Status
 
 # "auto" runs ADMM up to this size, for at most this much counted work: under a second.
 AUTO_ADMM_NODES = 1_500
-AUTO_ADMM_WORK = 2.4e10
+AUTO_ADMM_WORK = 2.0e10
 
 # Sweeps of the sparse rows when no multilevel search follows them.
 UNREFINED_SWEEPS = 50
@@ -168,7 +168,7 @@ def _by_sparse_rows(search: Search, options: Options) -> Outcome:
     rows.relax(order, monitor, UNREFINED_SWEEPS)
     embedding = rows.embedding()
     report = SolverReport("lowrank", Status.ITERATION_LIMIT, UNREFINED_SWEEPS)
-    return Outcome([search.resize(rows.round(order, monitor))], report, embedding=embedding)
+    return Outcome([search.resize(rows.labels())], report, embedding=embedding)
 
 
 def _round(search: Search, options: Options, embedding: Floats, count: int) -> Labels:

@@ -23,14 +23,14 @@ MISS_CHANCE = 1e-10
 STRIDE = 5
 
 
-def cholesky_ceiling(matrix: Floats, guess: float, monitor: Monitor) -> float:
+def cholesky_ceiling(matrix: Floats, guess: float, insist: bool, monitor: Monitor) -> float:
     """The shift, proved by factoring the lower triangle: `guess`, or near the least that works.
 
-    It is infinite if time runs out first.
+    It is infinite if time runs out, or if the guess fails and we do not `insist`.
     """
     failed, shift = 0.0, max(guess, EPSILON * float(np.abs(matrix.diagonal()).max()), 1e-30)
     while not _is_positive_definite(matrix, shift, monitor):
-        if not math.isfinite(shift) or _must_stop(matrix, monitor):
+        if not insist or not math.isfinite(shift) or _must_stop(matrix, monitor):
             return math.inf
         failed, shift = shift, 8 * shift
     if failed:

@@ -17,7 +17,7 @@ FILTER_DEGREE = 10
 COUNTING_ROUNDS = 5
 
 # The edge of the noise wavers by about n^(-1/3), so counting takes t higher by this much of that.
-EDGE_MARGIN = 1.2
+EDGE_MARGIN = 0.5
 
 FIRST_BLOCK, LAST_BLOCK = 8, 64
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from nx_planted.arrays import Floats, Integers, Labels
+from nx_planted.arrays import Flags, Floats, Integers, Labels
 from nx_planted.labels import count_of, lift
 from nx_planted.models.edges import Edges
 
@@ -18,15 +18,15 @@ class Description:
     def __init__(self, edges: Edges, pieces: Labels) -> None:
         """No edge, and no community asked about, may span two `pieces`."""
         self._edges, self._pieces, self._count = edges, pieces, count_of(pieces)
-        self._grade_count = int(edges.grades.max(initial=0)) + 1
-        self._cells = pieces[edges.first] * self._grade_count + edges.grades
-        self._by_grade = self._tally(self._cells)
-        self._n, self._m = np.bincount(pieces).astype(np.float64), self._by_grade.sum(axis=1)
+        self._edge_pieces = pieces[edges.first]
+        self._n = np.bincount(pieces).astype(np.float64)
+        self._m = np.bincount(self._edge_pieces, minlength=self._count).astype(np.float64)
         self._pairs = self._n * (self._n - 1) / 2
         self._plain = _log_choose(self._pairs, self._m)
         self._corrected = self._degree_length() + self._wiring_length()
         self._shortest = np.minimum(self._plain, self._corrected)
-        self._unsplit_grades = _sequence_length(self._by_grade)
+        # Heavy edges between heavy nodes are no community, so the weights must tell both ways.
+        self._gradings = [edges.grades, edges.relative().grades] if edges.grades.any() else []
 
     @property
     def prefers_degree_correction(self) -> bool:
@@ -41,8 +41,9 @@ class Description:
         def by_piece(values: Floats | None) -> Floats:
             return np.bincount(homes, values, self._count)
 
-        inside = self._tally(self._cells[labels.take(edges.first) == labels.take(edges.second)])
-        m_in, sizes, k = inside.sum(axis=1), np.bincount(labels), by_piece(None)
+        inside = labels.take(edges.first) == labels.take(edges.second)
+        m_in = np.bincount(self._edge_pieces, inside, self._count)
+        sizes, k = np.bincount(labels), by_piece(None)
         pairs_in = by_piece(sizes * (sizes - 1) / 2)
         if degree_corrected:
             expected = by_piece(np.bincount(labels, edges.degrees) ** 2) / np.maximum(4 * m, 1)
@@ -54,17 +55,25 @@ class Description:
             length = _log_choose(pairs_in, m_in) + _log_choose(self._pairs - pairs_in, m - m_in)
             length = np.where(m_in > expected, length, self._plain)
             length += np.log1p(np.floor(np.minimum(m, pairs_in) - expected))  # states m_in
-        if self._grade_count > 1:
-            split = _sequence_length(inside) + _sequence_length(self._by_grade - inside)
-            length += np.minimum(split - self._unsplit_grades, 0) + np.log(2)
+        if self._gradings:
+            told = np.min(
+                [self._grade_savings(grades, inside) for grades in self._gradings], axis=0
+            )
+            length += np.log(2) - np.maximum(told, 0)
         # k, then the sizes, then the members; the order of the communities is no information.
+        # Lone nodes get no such refund, or shedding the fringe would pass for structure.
         length += np.log(np.maximum(k * (k - 1), 1)) + _log_choose(self._n - 1, k - 1)
-        length += gammaln(self._n + 1) - by_piece(gammaln(sizes + 1)) - KF * gammaln(k + 1)
+        length += (
+            gammaln(self._n + 1) - by_piece(gammaln(sizes + 1)) - gammaln(by_piece(sizes > 1) + 1)
+        )
         return float((self._shortest - length)[k > 1].sum())
 
-    def _tally(self, cells: Integers) -> Floats:
-        counts = np.bincount(cells, minlength=self._count * self._grade_count)
-        return counts.reshape(self._count, -1).astype(np.float64)
+    def _grade_savings(self, grades: Integers, inside: Flags) -> Floats:
+        """The nats saved by coding the grades inside and between communities apart."""
+        shape = self._count, 2, int(grades.max()) + 1
+        cells = (2 * self._edge_pieces.astype(np.int64) + inside) * shape[2] + grades
+        counts = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+        return _sequence_length(counts.sum(axis=1)) - _sequence_length(counts).sum(axis=1)
 
     def _wiring_length(self) -> Floats:
         """The edges given the degrees: the pairings of stubs, over those that give this graph."""
@@ -81,9 +90,6 @@ class Description:
         return order + np.pi * np.sqrt(4 * self._m / 3)
 
 
-KF = 1
-
-
 def _log_choose(total: Floats, chosen: Floats) -> Floats:
     return gammaln(total + 1) - gammaln(chosen + 1) - gammaln(total - chosen + 1)
 
@@ -92,7 +98,7 @@ def _log_ratio(observed: Floats, expected: Floats) -> Floats:
     return xlogy(observed, observed / np.maximum(expected, 1e-12))
 
 
-def _sequence_length(counts: Floats) -> Floats:
+def _sequence_length(counts: Integers) -> Floats:
     """For each row of counts, the nats of a sequence with those counts, the counts included."""
-    kinds = counts.shape[1]
-    return gammaln(counts.sum(axis=1) + kinds) - gammaln(kinds) - gammaln(counts + 1).sum(axis=1)
+    kinds = counts.shape[-1]
+    return gammaln(counts.sum(axis=-1) + kinds) - gammaln(kinds) - gammaln(counts + 1).sum(axis=-1)

@@ -1,6 +1,6 @@
 """The graph as the statistical models see it: simple, undirected, with ranked weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -54,6 +54,13 @@ class Edges:
         count = np.clip(len(self) // EDGES_PER_GRADE, 2, MAX_GRADES)
         grades = (self.ranks * count).astype(np.int32)
         return (np.bincount(grades) > 0).cumsum(dtype=np.int32)[grades] - 1
+
+    def relative(self) -> "Edges":
+        """The same edges, each weighed against the mean weights at its two ends."""
+        means = np.bincount(np.r_[self.first, self.second], np.tile(self.weights, 2), self.n)
+        logs = np.log(np.maximum(means / np.maximum(self.degrees, 1), 1e-300))
+        excess = np.log(self.weights) - logs[self.first] - logs[self.second]
+        return replace(self, weights=np.exp(excess.round(9) / 4))  # rounded so that ties stay ties
 
     def matrix(self, values: np.ndarray) -> sparse.csr_array:
         """The symmetric matrix with one of the `values` for each edge."""

@@ -1,14 +1,15 @@
 """Choosing the penalty, the degree correction and the number of communities from the graph."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from nx_planted.arrays import Labels
+from nx_planted.arrays import Integers, Labels
 from nx_planted.inputs.network import Network
-from nx_planted.labels import components, count_of, singletons
+from nx_planted.labels import components, renumber, singletons
 from nx_planted.models.bethe import count_communities
 from nx_planted.models.description import Description
 from nx_planted.models.edges import Edges
@@ -23,6 +24,13 @@ from nx_planted.runtime.threads import both
 RUNG = 4
 LOWEST_RESOLUTION = 1 / 4
 FINER_RUNGS = 2, 2**0.5
+
+# On a small graph a few nats decide, so rough fits that find nothing are checked at these rungs.
+CLOSE_CALL_ENTRIES = 5_000
+CLOSE_RUNGS = 1 / 4, 1 / 3, 1 / 2, 3 / 4, 1, 2
+
+# Below this many nats a node, much of a fit is noise, and the spectrum counts more reliably.
+FIRM_SAVINGS = 0.35
 
 
 @dataclass(frozen=True)
@@ -53,27 +61,38 @@ def choose_model(
     pieces = np.zeros(len(network), np.int32) if k else components(links)
     description = Description(Edges.of(links), pieces)
 
-    def fit(corrected: bool, rng: np.random.Generator) -> Model:
-        search = Search(make_objective(network, 1, corrected), k, rng, monitor)
-        return (_fit_counted if k else _fit_ladder)(search, corrected, description)
+    kinds = (False, True) if degree_corrected is None else (degree_corrected,)
+    searches = {
+        kind: Search(make_objective(network, 1, kind), k, rng, monitor).fork() for kind in kinds
+    }
 
-    jobs = [partial(fit, corrected, rng.spawn(1)[0]) for corrected in (False, True)]
-    models = (
-        both(jobs[0], jobs[1], links.nnz)
-        if degree_corrected is None
-        else [jobs[degree_corrected]()]
-    )
-    best = max(models, key=lambda model: model.savings)
-    if k or best.savings > 0:
+    def best_by(fit: Callable[[Search, bool, Description], Model]) -> Model:
+        jobs = [partial(fit, search, kind, description) for kind, search in searches.items()]
+        models = both(jobs[0], jobs[1], links.nnz) if len(jobs) == 2 else [jobs[0]()]
+        return max(models, key=lambda model: model.savings)
+
+    if k:
+        return best_by(_fit_counted)
+    best = best_by(_fit_ladder)
+    if best.savings <= 0 and links.nnz <= CLOSE_CALL_ENTRIES:
+        best = best_by(_fit_closely)
+    largest = np.flatnonzero(pieces == np.bincount(pieces).argmax())
+    if best.savings > FIRM_SAVINGS * len(largest):
         return best
 
     # Description length gives up on sparse graphs well before the spectrum does.
-    largest = np.flatnonzero(pieces == np.bincount(pieces).argmax())
     count = count_communities(links[largest][:, largest].sign(), rng, monitor)
-    corrected = (
-        description.prefers_degree_correction if degree_corrected is None else degree_corrected
-    )
+    if best.savings > 0:
+        return replace(best, k=count) if _is_rough_count(best, largest, count) else best
+    corrected = description.prefers_degree_correction if len(kinds) == 2 else kinds[0]
     return Model(1.0, corrected, count) if count > 1 else Model(0.0, corrected, None, pieces)
+
+
+def _is_rough_count(model: Model, nodes: Integers, count: int) -> bool:
+    """Whether the model's fit cuts the nodes into about `count` communities of like size."""
+    assert model.fit is not None
+    sizes = np.bincount(renumber(model.fit[nodes])[0])
+    return count > 1 and count / 2 <= len(sizes) <= 2 * count and sizes.max() < 0.75 * len(nodes)
 
 
 def _fit_ladder(search: Search, corrected: bool, description: Description) -> Model:
@@ -97,6 +116,17 @@ def _fit_ladder(search: Search, corrected: bool, description: Description) -> Mo
     return _best_rung(rungs)
 
 
+def _fit_closely(search: Search, corrected: bool, description: Description) -> Model:
+    """Fit a few resolutions with more care, each from scratch."""
+    rungs = []
+    for resolution in CLOSE_RUNGS:
+        labels = search.scaled(resolution).from_scratch()
+        rungs.append(
+            Model(resolution, corrected, None, labels, description.savings(labels, corrected))
+        )
+    return _best_rung(rungs)
+
+
 def _best_rung(rungs: list[Model]) -> Model:
     """The rung that saves most; of several that agree, the middle one, which is the safest."""
     rungs = [rung for rung in rungs if rung.savings] or rungs  # the others split nothing
@@ -109,7 +139,7 @@ def _fit_counted(search: Search, corrected: bool, description: Description) -> M
     """Fit k communities, and fit again under the penalty that their likelihood implies."""
     labels = search.from_finer()
     resolution = _likelihood_resolution(search.objective, labels)
-    labels = replace(search, objective=search.objective.scaled(resolution)).polish(labels)
+    labels = search.scaled(resolution).polish(labels)
     return Model(resolution, corrected, search.k, labels, description.savings(labels, corrected))
 
 

@@ -10,15 +10,18 @@ from nx_planted.arrays import Flags, Labels
 from nx_planted.labels import count_of, lift, overlay, renumber, singletons
 from nx_planted.multilevel.aggregation import aggregate
 from nx_planted.multilevel.cycle import cycle
+from nx_planted.multilevel.moves import TOLERANCE
 from nx_planted.multilevel.resizing import resize
 from nx_planted.objective import Objective
 from nx_planted.runtime.monitor import Monitor
 from nx_planted.runtime.threads import both
 
-# A graph gets this over the root of its size in generations: small graphs can afford many.
-GENERATION_BUDGET = 560
-GENERATION_RANGE = 1, 12
-NODES_PER_GENERATION = 8  # tiny graphs need few
+# A graph gets one generation, and more for this many nodes and entries in all. Tiny graphs
+# need few, and the search ends early when `PATIENCE` in a row gain nothing.
+GENERATION_BUDGET = 90_000
+MAX_GENERATIONS = 16
+NODES_PER_GENERATION = 8
+PATIENCE = 6
 
 # The shares of the communities and of the nodes that a generation's two children start anew.
 FREED_COMMUNITIES = 0.5
@@ -42,14 +45,18 @@ class Search:
 
     @property
     def generations(self) -> int:
-        """How many generations `refine` runs."""
-        affordable = GENERATION_BUDGET / math.sqrt(self.objective.size)
+        """The most generations that `refine` runs."""
+        affordable = 1 + GENERATION_BUDGET / self.objective.size
         useful = len(self.objective) / NODES_PER_GENERATION
-        return int(np.clip(round(min(affordable, useful)), *GENERATION_RANGE))
+        return math.ceil(min(affordable, useful, MAX_GENERATIONS))
 
     def fork(self) -> "Search":
         """The same search with an independent generator."""
         return replace(self, rng=self.rng.spawn(1)[0])
+
+    def scaled(self, factor: float) -> "Search":
+        """The same search under `factor` times the penalty."""
+        return replace(self, objective=self.objective.scaled(factor))
 
     def best(self, partitions: list[Labels]) -> Labels:
         """The partition of the highest value, the first among equals."""
@@ -84,9 +91,9 @@ class Search:
 
     def refine(self, partitions: list[Labels]) -> Labels:
         """A partition at least as good as each of these, which have the right count already."""
-        best = self.recombine(partitions)
+        best, stale = self.recombine(partitions), 0
         for _ in range(self.generations):
-            if not self.monitor.proceed("refining"):
+            if stale == PATIENCE or not self.monitor.proceed("refining"):
                 break
             communities = (self.rng.random(count_of(best)) < FREED_COMMUNITIES).take(best)
             nodes = self.rng.random(len(best)) < FREED_NODES
@@ -95,7 +102,8 @@ class Search:
                 partial(self.fork()._rebuild, best, nodes),
                 self.objective.size,
             )
-            best = self.recombine([best, *children])
+            before, best = self.objective.value(best), self.recombine([best, *children])
+            stale = 0 if self.objective.value(best) > before + TOLERANCE else stale + 1
         return best
 
     def recombine(self, partitions: list[Labels]) -> Labels:

@@ -16,7 +16,7 @@ from nx_planted.runtime.monitor import Monitor
 
 # Non-zeros in a row, and sweeps before rounding. More of either gained less than another cycle.
 WIDTH = 3
-SWEEPS = 3
+SWEEPS = 2
 
 # How many entries ahead a neighbour's row is requested from memory.
 LOOKAHEAD = 12
@@ -37,12 +37,13 @@ class SparseRows:
 
     def relax(self, order: Integers, monitor: Monitor, sweeps: int = SWEEPS) -> None:
         """Raise the relaxation's value, a row at a time."""
+        objective, state = self._objective, (self._rows, self._totals, *self._scratch)
         for _ in range(sweeps):
-            self._sweep(WIDTH, order, monitor)
+            for batch in monitor.batches("sparse rows", order, WIDTH * objective.size):
+                _update_rows(*objective.arrays, batch, *state)
 
-    def round(self, order: Integers, monitor: Monitor) -> Labels:
-        """Give each row in turn its best single column."""
-        self._sweep(1, order, monitor)
+    def labels(self) -> Labels:
+        """The column of each row's largest value."""
         return self._rows["column"][:, 0].astype(np.int32)
 
     def embedding(self) -> sparse.csr_array:
@@ -53,11 +54,6 @@ class SparseRows:
         values /= np.sqrt(np.bincount(nodes, values**2))[nodes]
         return sparse.csr_array((values, (nodes, renumber(entries["column"])[0])))
 
-    def _sweep(self, width: int, order: Integers, monitor: Monitor) -> None:
-        state = self._rows, self._totals, *self._scratch
-        for batch in monitor.batches("sparse rows", order, WIDTH * self._objective.size):
-            _update_rows(*self._objective.arrays, batch, width, *state)
-
 
 @kernel
 def _update_rows(
@@ -66,22 +62,21 @@ def _update_rows(
     data: Floats,
     weights: Floats,
     order: Integers,
-    width: int,
     rows: np.ndarray,
     totals: Floats,
     pull: Floats,
     seen: Integers,
     gains: Floats,
 ) -> None:
-    """Set each row to the `width` largest positive entries of its gradient, normalised."""
-    slots, last = rows.shape[1], len(indices) - 1
+    """Set each row to the largest positive entries of its gradient, normalised."""
+    width, last = rows.shape[1], len(indices) - 1
     for node in order:
         u, v = weights[node, 0], weights[node, 1]
         _add_row(totals, rows, node, -u, -v)
         found = 0
         for entry in range(indptr[node], indptr[node + 1]):
             prefetch(rows, indices[entry + LOOKAHEAD if entry + LOOKAHEAD < last else last])
-            for slot in range(slots):
+            for slot in range(width):
                 held = rows[indices[entry], slot]
                 if held["value"] == 0:
                     break
@@ -106,7 +101,7 @@ def _update_rows(
         for slot in range(kept):
             squares += gains[slot] * gains[slot]
         scale = 1 / np.sqrt(squares)
-        for slot in range(slots):
+        for slot in range(width):
             rows[node, slot]["value"] = gains[slot] * scale if slot < kept else 0.0
         _add_row(totals, rows, node, u, v)
 

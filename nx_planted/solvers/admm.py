@@ -28,11 +28,14 @@ OVER_RELAXATION = 1.7
 CHECK_EVERY = 10
 
 # Rho follows the ratio of the residuals once that is this far from its target.
-RHO_BAND = 2.0
+RHO_BAND = 1.6
 RHO_TARGET = 3.0
 
 # The optimum is known only by an estimate, which gets the rest of the tolerance for its error.
-GAP_SHARE = 0.5
+GAP_SHARE = 0.85
+
+# A bound is put to the proof once its estimate leaves this share of the tolerance as room.
+PROOF_ROOM = 0.1
 
 # Beside the projection, an iteration costs this much work per pair of nodes, and this for its calls.
 PASS_WORK = 60
@@ -67,7 +70,7 @@ class _Measures:
     """Estimates of the bound and of the optimum, and the relative residuals."""
 
     bound: float
-    optimum: float
+    value: float
     primal: float
     dual: float
 
@@ -93,52 +96,49 @@ def solve(
     `state` holds Z + U, and is overwritten. `budget` limits the counted work.
     """
     cost, spectral_set, box = program.cost, program.spectral_set, program.box
-    boxed, target = np.empty_like(state), np.empty_like(state)
+    boxed, target, real = np.empty_like(state), np.empty_like(state), state.dtype.type
     box.project(state, boxed)
-    point, work, next_proof, next_rho = Point(boxed), 0.0, 0, 2 * CHECK_EVERY
+    work, next_proof, next_rho, last_value = 0.0, 0, 2 * CHECK_EVERY, -math.inf
     for iteration in count(1):
-        _reflect(
-            state, boxed, cost, state.dtype.type(1 / rho), state.dtype.type(OVER_RELAXATION), target
-        )
         work += spectral_set.work + PASS_WORK * cost.size + CALL_WORK
+        _reflect(state, boxed, cost, real(1 / rho), real(OVER_RELAXATION), target)
         point = spectral_set.project(target)
         point.add_to(state, OVER_RELAXATION)
         box.project(state, boxed)
 
-        status = None
-        if not monitor.proceed("ADMM"):
-            status = Status.TIME_LIMIT
-        elif iteration == MAX_ITERATIONS or work + spectral_set.work > budget:
-            status = Status.ITERATION_LIMIT
-        elif iteration % CHECK_EVERY:
+        is_spent = iteration == MAX_ITERATIONS or work + spectral_set.work > budget
+        must_stop = not monitor.proceed("ADMM") or is_spent
+        if iteration % CHECK_EVERY and not must_stop:
             continue
         slack, measures = _measure(program, point, target, boxed, state, rho)
-        close = measures.optimum + GAP_SHARE * tol
-        proving = goal(point)
-        wanted = max(close, proving)
-        if status or (measures.bound < wanted and iteration >= next_proof):
-            room = (
-                min(0.1 * tol, (proving - measures.bound) / 2)
-                if measures.bound < proving
-                else 0.1 * tol
-            )
-            bound = _prove(program, slack, measures.bound + room, monitor)
-            if bound < proving:
-                status = Status.CERTIFIED
-            elif bound <= close + 0.2 * tol:
-                status = Status.CONVERGED
-            if status:
+        # A falling value is taken to near its limit like 1 / iteration.
+        still_to_fall = max(last_value - measures.value, 0) * iteration / CHECK_EVERY
+        close, proving = measures.value - still_to_fall + GAP_SHARE * tol, goal(point)
+        last_value = measures.value
+        is_ready = measures.bound < max(close - PROOF_ROOM * tol, proving)
+        if must_stop or (is_ready and iteration >= next_proof):
+            aim = max(close, proving) if is_ready else measures.bound + PROOF_ROOM * tol
+            aim = measures.bound + 0.9 * min(aim - measures.bound, tol)
+            bound = _prove(program, slack, aim, must_stop, monitor)
+            if must_stop or bound < max(close, proving):
                 break
-            next_proof = int(1.2 * iteration)
-        imbalance = measures.primal / (measures.dual + 1e-30) / RHO_TARGET
-        if iteration >= next_rho and not 1 / RHO_BAND < imbalance < RHO_BAND:
-            factor = min(max(math.sqrt(imbalance), 0.5), 2.0)
+            next_proof = int(1.1 * iteration)
+        if iteration >= next_rho and (factor := _rho_factor(measures)) != 1:
             rho, next_rho = rho * factor, int(1.25 * iteration)
             state -= boxed  # U is the multiplier over rho
             state /= factor
             state += boxed
+
+    status = Status.TIME_LIMIT if monitor.timed_out else Status.ITERATION_LIMIT
+    if bound < max(close, proving):
+        status = Status.CERTIFIED if bound < proving else Status.CONVERGED
     report = SolverReport("admm", status, iteration, measures.primal, measures.dual)
     return Solution(point, bound, report, work)
+
+
+def _rho_factor(measures: _Measures) -> float:
+    imbalance = measures.primal / (measures.dual + 1e-30) / RHO_TARGET
+    return 1.0 if 1 / RHO_BAND < imbalance < RHO_BAND else min(max(math.sqrt(imbalance), 0.5), 2.0)
 
 
 def _measure(
@@ -157,20 +157,20 @@ def _measure(
     multiplier = cost + slack
     spectral_part = -_inner(slack, x)
     bound = program.box.support(cost, slack) + spectral_part
-    optimum = _inner(multiplier, boxed) + spectral_part  # the Lagrangian: its error is quadratic
+    value = _inner(multiplier, boxed) + spectral_part  # the Lagrangian: its error is quadratic
     x -= boxed
     primal = math.sqrt(_inner(x, x) / (_inner(boxed, boxed) + 1e-30))
     np.subtract(state, boxed, out=x)
     x *= rho
     x -= multiplier
     dual = math.sqrt(_inner(x, x) / (_inner(multiplier, multiplier) + 1e-30))
-    return slack, _Measures(bound, optimum, primal, dual)
+    return slack, _Measures(bound, value, primal, dual)
 
 
-def _prove(program: Program, slack: Floats, aim: float, monitor: Monitor) -> float:
-    """A bound that is valid whatever the slack. Proving `aim` is tried first."""
+def _prove(program: Program, slack: Floats, aim: float, insist: bool, monitor: Monitor) -> float:
+    """A bound that is valid whatever the slack: `aim` if that holds, else infinite unless we `insist`."""
     box_part = program.box.support(program.cost, slack)
-    reach = program.spectral_set.reach(slack, (aim - box_part) / program.trace, monitor)
+    reach = program.spectral_set.reach(slack, (aim - box_part) / program.trace, insist, monitor)
     bound = box_part + program.trace * reach
     return bound + ROUNDING_MARGIN * abs(bound)
 

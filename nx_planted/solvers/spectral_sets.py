@@ -57,7 +57,7 @@ class SpectralSet(Protocol):
     def project(self, matrix: Floats) -> Point:
         """The nearest member."""
 
-    def reach(self, slack: Floats, guess: float, monitor: Monitor) -> float:
+    def reach(self, slack: Floats, guess: float, insist: bool, monitor: Monitor) -> float:
         """An upper bound on -<slack, Y> over the members with eigenvalues of total size 1."""
 
 
@@ -120,5 +120,5 @@ class PsdCone:
         self._full = self._full or ScsProjection(self._n)
         return Point(self._full(matrix))
 
-    def reach(self, slack: Floats, guess: float, monitor: Monitor) -> float:
-        return cholesky_ceiling(slack, guess, monitor)
+    def reach(self, slack: Floats, guess: float, insist: bool, monitor: Monitor) -> float:
+        return cholesky_ceiling(slack, guess, insist, monitor)

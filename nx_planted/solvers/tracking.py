@@ -13,6 +13,13 @@ SPARE_SHARE = 0.15
 FIRST_STEPS = 3
 SETTLING_CALLS = 12
 
+# A solve that drags on may be held up by the tracking, so it gets a step more after each this many calls.
+CALLS_PER_EXTRA_STEP = 400
+MAX_STEPS = 4
+
+# The preconditioner's floor, as a share of the mean diagonal.
+DAMPING = 0.1
+
 
 class TrackedEigenspace:
     """An orthonormal block that follows the top eigenvectors, one Rayleigh-Ritz step a call."""
@@ -20,6 +27,12 @@ class TrackedEigenspace:
     def __init__(self, guess: Floats, rng: np.random.Generator) -> None:
         self._basis, self._rng, self._calls = guess, rng, 0
         self.width = guess.shape[1] + 2 * MIN_SPARE
+
+    @property
+    def _steps(self) -> int:
+        return (
+            min(1 + self._calls // CALLS_PER_EXTRA_STEP, MAX_STEPS) if self._calls else FIRST_STEPS
+        )
 
     @property
     def work(self) -> float:
@@ -33,7 +46,7 @@ class TrackedEigenspace:
             fresh = self._rng.standard_normal((len(matrix), missing))
             widened = np.linalg.qr(np.hstack([self._basis, fresh]))[0]
             self._basis = np.ascontiguousarray(widened, matrix.dtype)
-        for _ in range(1 if self._calls else FIRST_STEPS):
+        for _ in range(self._steps):
             values, self._basis = _improve(matrix, self._basis)
         self._calls += 1
         rank = int(np.count_nonzero(values > 0))
@@ -59,6 +72,10 @@ def _improve(matrix: Floats, basis: Floats) -> tuple[Floats, Floats]:
     ritz = basis.T @ image
     quotients = ritz.diagonal()
     turn = image - basis @ ritz
+    # Davidson's preconditioner: without it the directions on light nodes are found last.
+    depth = -matrix.diagonal()
+    depth = np.maximum(depth, 0) + DAMPING * np.abs(depth).mean() + 1e-9
+    turn /= depth[:, None] + np.maximum(quotients, 0)
     turn /= np.sqrt(_column_dots(turn, turn)) + 1e-20
     turn -= basis @ (basis.T @ turn)
     turned_image = matrix @ turn
