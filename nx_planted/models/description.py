@@ -24,14 +24,17 @@ class Description:
         self._pairs = self._n * (self._n - 1) / 2
         self._plain = _log_choose(self._pairs, self._m)
         self._corrected = self._degree_length() + self._wiring_length()
-        self._shortest = np.minimum(self._plain, self._corrected)
+        ends = edges.degrees[edges.first] * edges.degrees[edges.second]
+        self._means = ends / (2 * self._m[self._edge_pieces])
+        self._corrected_alone = self._corrected - self._simple_savings(self._means)
+        self._shortest = np.minimum(self._plain, self._corrected_alone)
         # Heavy edges between heavy nodes are no community, so the weights must tell both ways.
         self._gradings = [edges.grades, edges.relative().grades] if edges.grades.any() else []
 
     @property
     def prefers_degree_correction(self) -> bool:
         """Whether the degrees are uneven enough to pay for stating them, with no communities."""
-        return bool(self._corrected.sum() < self._plain.sum())
+        return bool(self._corrected_alone.sum() < self._plain.sum())
 
     def savings(self, labels: Labels, degree_corrected: bool) -> float:
         """The nats saved against the shortest code without communities; a log Bayes factor."""
@@ -48,7 +51,13 @@ class Description:
         if degree_corrected:
             expected = by_piece(np.bincount(labels, edges.degrees) ** 2) / np.maximum(4 * m, 1)
             fit = _log_ratio(m_in, expected) + _log_ratio(m - m_in, m - expected)
-            length = self._corrected - np.where(m_in > expected, fit, 0)
+            densities = np.column_stack([m - m_in, m_in]) / np.maximum(
+                np.column_stack([m - expected, expected]), 1e-12
+            )
+            fit += self._simple_savings(
+                self._means * densities.take(2 * self._edge_pieces + inside)
+            )
+            length = np.where(m_in > expected, self._corrected - fit, self._corrected_alone)
             length += np.log1p(m) / 2
         else:
             expected = m * pairs_in / np.maximum(self._pairs, 1)
@@ -67,6 +76,10 @@ class Description:
             gammaln(self._n + 1) - by_piece(gammaln(sizes + 1)) - gammaln(by_piece(sizes > 1) + 1)
         )
         return float((self._shortest - length)[k > 1].sum())
+
+    def _simple_savings(self, means: Floats) -> Floats:
+        """To second order, the nats saved by knowing that no pair with these `means` repeats."""
+        return np.bincount(self._edge_pieces, np.minimum(means, 1), self._count) / 2
 
     def _grade_savings(self, grades: Integers, inside: Flags) -> Floats:
         """The nats saved by coding the grades inside and between communities apart."""
