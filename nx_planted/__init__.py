@@ -1,18 +1,32 @@
 """Community detection for NetworkX by semidefinite programming."""
 
 # NetworkX imports this file in the middle of its own import, so every export is lazy.
+# Type checkers read the same list in __init__.pyi.
 from importlib import import_module
 
 _HOMES = {
     "Clustering": "clustering",
+    "Condition": "theory.limits",
     "InvalidInputError": "inputs.errors",
+    "PlantedClusters": "clusters",
+    "RecoveryLimits": "theory.limits",
+    "Significance": "significance",
     "SolverReport": "solvers.report",
     "Status": "solvers.report",
+    "community_test": "inference",
+    "dense_subgraph": "clusters",
+    "dense_subgraph_test": "theory.detection",
+    "fit_planted_clusters": "clusters",
     "fit_planted_partition": "communities",
     "maximize_modularity": "communities",
+    "membership_probabilities": "inference",
     "misclassified": "metrics",
     "modularity_sdp_communities": "communities",
+    "phase_region": "theory.phases",
     "planted_cluster_graph": "generators",
+    "planted_clusters": "clusters",
+    "recovery_limits": "theory.limits",
+    "reduce_planted_clique": "theory.reduction",
     "sdp_communities": "communities",
 }
 

@@ -1,7 +1,7 @@
 """One call of a community function: from the caller's graph to the caller's nodes."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -18,6 +18,7 @@ from nx_planted.inputs.network import Graph, Network, read_network
 from nx_planted.inputs.partitions import as_sets, largest_first, read_partition
 from nx_planted.labels import components, count_of, overlay, renumber
 from nx_planted.models.selection import Model, choose_model
+from nx_planted.multilevel.hierarchy import nested_parts
 from nx_planted.multilevel.search import Search
 from nx_planted.objective import MAX_RESOLUTION, make_objective, penalty_of, resolution_of
 from nx_planted.options import Options
@@ -61,6 +62,11 @@ class Fit:
     def communities(self) -> list[set]:
         """The partition, largest first."""
         return as_sets(self.outcome.partitions[0], self.network.nodes)
+
+    def levels(self) -> Iterator[list[set]]:
+        """Nested partitions of rising value, which end with `communities`."""
+        levels = nested_parts(self.search.objective, self.outcome.partitions[0], self.search.rng)
+        return (as_sets(largest_first(labels), self.network.nodes) for labels in levels)
 
     def clustering(self) -> Clustering:
         """The partition with its bound and embedding."""

@@ -16,15 +16,15 @@ METHODS = "auto", "admm", "lowrank", "exact"
 
 @dataclass(frozen=True)
 class Options:
-    """See `maximize_modularity`. The last four are checked where they are read."""
+    """See `sdp_communities`. The last four are checked where they are read."""
 
-    method: str
-    refine: bool
-    tol: float
-    initial: Communities | None
-    time_limit: float | None
-    progress: bool | None
-    seed: Seed
+    method: str = "auto"
+    refine: bool = True
+    tol: float = 1e-3
+    initial: Communities | None = None
+    time_limit: float | None = None
+    progress: bool | None = None
+    seed: Seed = 0
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, METHODS)

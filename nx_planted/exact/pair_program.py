@@ -27,6 +27,9 @@ RESOLUTION = 1e-5
 PATIENCE = 4
 SLOW_ROUND = 0.02
 
+# The costlier inequalities are looked for once there are fewer broken triangles a node than this.
+FEW_TRIANGLES = 10
+
 # An integer program with all its inequalities takes roughly this many bytes for each pair.
 BYTES_PER_PAIR = 10_000
 MAX_NODES = 400
@@ -57,6 +60,7 @@ class PairProgram:
     `matrix @ variables <= limits` restricts the clusters, over the `pair_columns`. `decode`
     makes feasible labels of any matrix of pairs, and keeps a feasible one as it is; a label of
     -1 is in no cluster. Only triangles with a side among the `anchors` are needed for that.
+    Two values that differ do so by more than `step`.
     """
 
     cost: Floats
@@ -64,6 +68,7 @@ class PairProgram:
     limits: Floats
     anchors: Flags
     decode: Callable[[Floats], Labels]
+    step: float = 0.0
     more_inequalities: Callable[[Floats], Iterable[Inequality]] = lambda _: ()
 
     def value(self, labels: Labels) -> float:
@@ -86,6 +91,7 @@ class BranchAndCut:
         self._cuts: dict[Inequality, None] = {}
         self._ceiling = float(np.maximum(self._gains, 0).sum())
         self._best = program.value(incumbent) / self._unit
+        self._least_gain = max(program.step / self._unit, RESOLUTION)
         self.labels, self.rounds = incumbent, 0
 
     @property
@@ -96,7 +102,7 @@ class BranchAndCut:
     @property
     def is_solved(self) -> bool:
         """Whether `labels` are proved optimal."""
-        return self._ceiling <= self._best + RESOLUTION
+        return self._ceiling <= self._best + self._least_gain
 
     def run(self) -> None:
         """Search until the optimum is proved or time runs out."""
@@ -121,7 +127,7 @@ class BranchAndCut:
             linprog, {}, c=-self._gains, A_ub=matrix, b_ub=limits, bounds=bounds
         )
         if result.status != SOLVED:
-            return False
+            return False  # the integer round finds out why
         # The bound is recomputed from the multipliers, so it holds however inexact they are.
         multipliers = np.maximum(-result.ineqlin.marginals, 0)
         reduced = self._gains - matrix.T @ multipliers
@@ -130,7 +136,9 @@ class BranchAndCut:
         self._ceiling = min(self._ceiling, ceiling)
         x = self._offer(result.x)
         # A variable whose other value would cost more than the gap keeps the one it has.
-        settled = (np.abs(reduced) > ceiling - self._best + RESOLUTION) & (self._low < self._high)
+        settled = (np.abs(reduced) > ceiling - self._best - self._least_gain + 2 * RESOLUTION) & (
+            self._low < self._high
+        )
         self._low[settled] = self._high[settled] = reduced[settled] > 0
         if self.is_solved:
             return False
@@ -138,7 +146,7 @@ class BranchAndCut:
             is_tight = result.ineqlin.residual[len(self._program.limits) :] < 1e-6
             self._cuts = dict.fromkeys(compress(self._cuts, is_tight))
         broken = set(triangles(x, self._program.anchors, self._rng))
-        if len(broken) < 10 * len(x):
+        if len(broken) < FEW_TRIANGLES * len(x):
             broken.update(stars(x, self._rng), self._program.more_inequalities(x))
         return self._add(broken)
 

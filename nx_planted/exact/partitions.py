@@ -91,4 +91,6 @@ def _counted_program(cost: Floats, incumbent: Labels, rng: np.random.Generator) 
         labels = linked(x, everything)
         return labels if count_of(labels) == k else incumbent
 
-    return PairProgram(cost, *stack(rows), everything, decode, partial(pigeonholes, k=k, rng=rng))
+    return PairProgram(
+        cost, *stack(rows), everything, decode, more_inequalities=partial(pigeonholes, k=k, rng=rng)
+    )

@@ -35,11 +35,14 @@ def top_eigenvalues(
     degrees = links @ np.ones(links.shape[0])
     branching = degrees @ degrees / degrees.sum() - 1
     t = math.sqrt(max(branching, 1.1)) * (1 + margin)
-    scale = np.sqrt(t / (t * t - 1 + degrees))
+    # Dense graphs and even weights are less noisy, and the filter should damp no more than noise.
+    variance = (links.data @ links.data - (branching + 1) ** 2) / degrees.sum()
+    noise = math.sqrt(np.clip(variance, 0.01, 1))
+    scale = np.sqrt(t / (t * t - 1 + degrees) / noise)
     data = links.data * scale.take(links.indices) * scale.repeat(np.diff(links.indptr))
     kernel = sparse.csr_array((data, links.indices, links.indptr), shape=links.shape)
     # An eigenvalue reaches t, which must not swamp the others within one round.
-    degree = int(np.clip(25 / math.acosh(t), 2, FILTER_DEGREE))
+    degree = int(np.clip(25 / math.acosh(t / noise), 2, FILTER_DEGREE))
     basis = rng.standard_normal((len(degrees), min(block, len(degrees))))
     for _ in range(rounds):
         previous, basis = basis, kernel @ basis
@@ -53,7 +56,7 @@ def top_eigenvalues(
         basis = np.ascontiguousarray(linalg.qr(basis, mode="economic", check_finite=False)[0])
         if monitor.timed_out:
             break
-    return np.linalg.eigvalsh(basis.T @ (kernel @ basis))[::-1]
+    return noise * np.linalg.eigvalsh(basis.T @ (kernel @ basis))[::-1]
 
 
 def count_communities(links: sparse.csr_array, rng: np.random.Generator, monitor: Monitor) -> int:

@@ -66,3 +66,9 @@ class Edges:
         """The symmetric matrix with one of the `values` for each edge."""
         ends = np.r_[self.second, self.first], np.r_[self.first, self.second]
         return sparse.csr_array((np.tile(values, 2), ends), shape=(self.n, self.n))
+
+
+def reverse_entries(links: sparse.csr_array) -> Integers:
+    """For each entry (i, j) of a symmetric matrix with sorted rows, the place of (j, i)."""
+    places = np.arange(links.nnz, dtype=np.int32)
+    return sparse.csr_array((places, links.indices, links.indptr), shape=links.shape).tocsc().data

@@ -1,5 +1,6 @@
 """The sets that constrain Y's entries, each with its projection."""
 
+import math
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -7,6 +8,9 @@ import numpy as np
 
 from nx_planted.arrays import Floats
 from nx_planted.runtime.kernels import kernel
+
+# Enough to double out to any shift, and then to halve down to rounding error.
+MAX_SHIFT_STEPS = 120
 
 
 class Box(Protocol):
@@ -33,6 +37,58 @@ class UnitDiagonal:
         return _support(cost, slack, self.scale, self.offset)
 
 
+class FixedSum:
+    """0 <= Y_ij <= 1 with entries that add up to `total`, and a given `trace` if there is one."""
+
+    def __init__(self, total: int, trace: int | None) -> None:
+        self._total, self._trace = total, trace
+        self._shift = self._diagonal_shift = 0.0
+
+    def project(self, matrix: Floats, out: Floats) -> None:
+        # The nearest member is the matrix shifted and clipped, with a second shift for a trace.
+        np.copyto(out, matrix)
+        if self._trace:
+            np.fill_diagonal(out, -np.inf)
+        self._shift = _fill_to(out.reshape(-1), self._total - (self._trace or 0), self._shift)
+        if self._trace:
+            diagonal = matrix.diagonal().copy()
+            self._diagonal_shift = _fill_to(diagonal, self._trace, self._diagonal_shift)
+            np.fill_diagonal(out, diagonal)
+
+    def support(self, cost: Floats, slack: Floats) -> float:
+        lower = np.tri(len(cost), k=-1, dtype=np.bool_)
+        pairs = np.add(cost[lower], slack[lower], dtype=np.float64)
+        diagonal = np.add(cost.diagonal(), slack.diagonal(), dtype=np.float64)
+        if self._trace:
+            return 2 * _top_sum(pairs, (self._total - self._trace) // 2) + _top_sum(
+                diagonal, self._trace
+            )
+        return _top_sum(np.concatenate([pairs, pairs, diagonal]), self._total)
+
+
+def _top_sum(values: Floats, count: int) -> float:
+    values.partition(-count)
+    return float(values[-count:].sum())
+
+
+def _fill_to(values: Floats, total: int, shift: float) -> float:
+    """Shift and clip the values in place so that they add up to `total`, and return the shift.
+
+    Newton's method from the last shift, kept inside a bracket since the sum has flat stretches.
+    """
+    low, high, stride = -math.inf, math.inf, 1.0
+    for _ in range(MAX_SHIFT_STEPS):
+        clipped, free = _clipped_sum(values, shift)
+        if abs(excess := clipped - total) <= 1e-9 * total:
+            break
+        low, high = (shift, high) if excess > 0 else (low, shift)
+        shift += np.clip(excess / max(free, 1e-9), -stride, stride)
+        shift, stride = (shift if low < shift < high else (low + high) / 2), 2 * stride
+    values -= shift
+    values.clip(0, 1, out=values)
+    return float(shift)
+
+
 @kernel
 def _clip(matrix: Floats, scale: Floats, offset: float, out: Floats) -> None:
     # Y_ij <= 1 follows from the PSD cone, and ADMM is faster without it.
@@ -55,3 +111,15 @@ def _support(cost: Floats, slack: Floats, scale: Floats, offset: float) -> float
         own = (np.float64(cost[i, i]) + np.float64(slack[i, i])) * scale[i]
         total += scale[i] * (2 * row + (1 - offset) * own)
     return total
+
+
+@kernel
+def _clipped_sum(values: Floats, shift: float) -> tuple[float, int]:
+    """The sum of the values less `shift`, clipped to [0, 1], and how many are not clipped."""
+    total, free = 0.0, 0
+    for i in range(len(values)):
+        value = values[i] - shift
+        is_free = (value > 0) & (value < 1)
+        total += value if is_free else np.float64(value >= 1)
+        free += is_free
+    return total, free

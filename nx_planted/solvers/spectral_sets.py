@@ -8,7 +8,7 @@ import scs
 from scipy import linalg, sparse
 
 from nx_planted.arrays import Floats
-from nx_planted.bounds.eigenvalues import cholesky_ceiling
+from nx_planted.bounds.eigenvalues import EPSILON, cholesky_ceiling
 from nx_planted.runtime.monitor import Monitor
 from nx_planted.solvers.tracking import TrackedEigenspace
 
@@ -122,3 +122,23 @@ class PsdCone:
 
     def reach(self, slack: Floats, guess: float, insist: bool, monitor: Monitor) -> float:
         return cholesky_ceiling(slack, guess, insist, monitor)
+
+
+class NuclearBall:
+    """The sizes of Y's eigenvalues add up to at most `radius`."""
+
+    def __init__(self, n: int, radius: float) -> None:
+        self.work, self._radius = float(FULL_PROJECTION_WORK * n**3), radius
+
+    def project(self, matrix: Floats) -> Point:
+        values, vectors = linalg.eigh(matrix, driver="evd", check_finite=False)
+        sizes = np.sort(np.abs(values))[::-1]
+        # The shrinkage that brings the j largest to the radius is greatest at the right j.
+        shrinkage = max(((sizes.cumsum() - self._radius) / np.arange(1, len(sizes) + 1)).max(), 0)
+        kept = np.abs(values) > shrinkage
+        shrunk = (values[kept] - np.copysign(shrinkage, values[kept])).astype(matrix.dtype)
+        return Point(vectors[:, kept] * shrunk, vectors[:, kept])
+
+    def reach(self, slack: Floats, guess: float, insist: bool, monitor: Monitor) -> float:
+        values = np.linalg.eigvalsh(slack.astype(np.float64))
+        return float(np.abs(values).max()) * (1 + 4 * len(values) * EPSILON)

@@ -1,0 +1,1 @@
+"""The NetworkX backend `planted`."""

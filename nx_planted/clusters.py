@@ -1,0 +1,214 @@
+"""Finding clusters whose number and size are known."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+
+from nx_planted.inputs.arguments import (
+    Seed,
+    check_choice,
+    check_clusters,
+    check_integer,
+    check_number,
+    make_generator,
+)
+from nx_planted.inputs.network import Graph, read_network
+from nx_planted.inputs.partitions import as_sets, largest_first
+from nx_planted.known_size import methods
+from nx_planted.known_size.problem import Problem
+from nx_planted.runtime.monitor import Monitor
+from nx_planted.runtime.threads import single_threaded_blas
+from nx_planted.solvers.admm import LEAST_TOL
+from nx_planted.solvers.report import SolverReport, Status
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PlantedClusters:
+    """Clusters of a known size, with a bound on how good any can be.
+
+    Attributes
+    ----------
+    clusters : list of sets
+        Outliers are in none of them.
+    objective : float
+        The total weight of the edges inside the clusters, without loops.
+    upper_bound : float
+        No clusters of this number and size hold more.
+    solver : SolverReport
+        The method that ran, and why it stopped.
+    """
+
+    clusters: list[set]
+    objective: float
+    upper_bound: float
+    solver: SolverReport
+
+    @property
+    def gap(self) -> float:
+        """The most by which other clusters can be better."""
+        return self.upper_bound - self.objective
+
+    @property
+    def is_optimal(self) -> bool:
+        """Whether the clusters are proved to be a maximum-likelihood estimate."""
+        return self.gap == 0
+
+    def __repr__(self) -> str:
+        bound = "proved optimal" if self.is_optimal else f"upper_bound={self.upper_bound:.6g}"
+        shape = f"{len(self.clusters)} of {len(self.clusters[0])} nodes"
+        return f"<PlantedClusters, {shape}: objective={self.objective:.6g}, {bound}>"
+
+
+def planted_clusters(
+    G: Graph,
+    num_clusters: int,
+    cluster_size: int,
+    *,
+    method: str = "auto",
+    weight: Hashable | None = "weight",
+    p: float | None = None,
+    q: float | None = None,
+    tol: float = 1e-4,
+    time_limit: float | None = None,
+    progress: bool | None = None,
+    seed: Seed = 0,
+) -> list[set]:
+    """Find `num_clusters` disjoint sets of `cluster_size` nodes with the most weight inside.
+
+    That is the maximum-likelihood estimate of the planted cluster model with p > q.
+
+    Parameters
+    ----------
+    G : undirected NetworkX graph or symmetric SciPy sparse array
+    num_clusters, cluster_size : int
+        The talk's r and K.
+    method : {"auto", "sdp", "nuclear", "mle", "counting", "spectral"}
+        "auto" combines local search with whichever of the others fit the size. "nuclear" is
+        the talk's convex program and "sdp" its tighter form. "mle" is exact, for small graphs.
+        "counting" uses degrees and common neighbours, and "spectral" the top eigenvectors.
+    p, q : float, optional
+        The mean weight of a pair inside a cluster and elsewhere. Counting uses both and the
+        spectral method `q`; they estimate what is not given.
+    tol : float
+        The convex programs stop when their bound proves the answer, or is this close to their
+        optimum, relative to it.
+    weight, time_limit, progress, seed
+        As in `sdp_communities`.
+
+    Returns
+    -------
+    list of sets
+        The clusters. Outliers are in none of them.
+
+    See Also
+    --------
+    fit_planted_clusters : The same clusters, with a bound.
+
+    Examples
+    --------
+    >>> from nx_planted import misclassified, planted_cluster_graph
+    >>> G = planted_cluster_graph(100, 3, 20, 0.8, 0.1, seed=1)
+    >>> misclassified(G.graph["partition"][:3], planted_clusters(G, 3, 20))
+    0
+    """
+    return fit_planted_clusters(
+        G,
+        num_clusters,
+        cluster_size,
+        method=method,
+        weight=weight,
+        p=p,
+        q=q,
+        tol=tol,
+        time_limit=time_limit,
+        progress=progress,
+        seed=seed,
+    ).clusters
+
+
+def dense_subgraph(
+    G: Graph,
+    size: int,
+    *,
+    method: str = "auto",
+    weight: Hashable | None = "weight",
+    p: float | None = None,
+    q: float | None = None,
+    tol: float = 1e-4,
+    time_limit: float | None = None,
+    progress: bool | None = None,
+    seed: Seed = 0,
+) -> set:
+    """Find `size` nodes with the most weight among them, such as a planted clique.
+
+    This is `planted_clusters` with one cluster, and takes its options.
+    ``fit_planted_clusters(G, 1, size)`` gives the same set with a bound.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> dense_subgraph(nx.lollipop_graph(5, 10), 5)
+    {0, 1, 2, 3, 4}
+    """
+    return planted_clusters(
+        G,
+        1,
+        check_integer("size", size, 1),
+        method=method,
+        weight=weight,
+        p=p,
+        q=q,
+        tol=tol,
+        time_limit=time_limit,
+        progress=progress,
+        seed=seed,
+    )[0]
+
+
+def fit_planted_clusters(
+    G: Graph,
+    num_clusters: int,
+    cluster_size: int,
+    *,
+    method: str = "auto",
+    weight: Hashable | None = "weight",
+    p: float | None = None,
+    q: float | None = None,
+    tol: float = 1e-4,
+    time_limit: float | None = None,
+    progress: bool | None = None,
+    seed: Seed = 0,
+) -> PlantedClusters:
+    """The clusters of `planted_clusters`, with a bound on the weight that any can hold.
+
+    The arguments are those of `planted_clusters`. Returns a `PlantedClusters`.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> fit_planted_clusters(nx.ring_of_cliques(3, 4), 2, 4)
+    <PlantedClusters, 2 of 4 nodes: objective=12, proved optimal>
+    """
+    method = check_choice("method", method, methods.METHODS)
+    tol, rng = check_number("tol", tol, LEAST_TOL), make_generator(seed)
+    with Monitor(time_limit, progress) as monitor, single_threaded_blas():
+        network = read_network(G, weight)
+        problem = Problem(network, *check_clusters(len(network), num_clusters, cluster_size))
+        p = None if p is None else check_number("p", p) / network.unit
+        q = None if q is None else check_number("q", q) / network.unit
+        methods.check_fit(problem, method)
+        labels, bound, report = methods.solve(problem, method, p, q, tol, rng, monitor)
+        value, bound = problem.value(labels), min(bound, problem.simple_bound)
+        bound = value if problem.is_proved(value, bound) else bound
+        labels[labels >= 0] = largest_first(labels[labels >= 0])
+        status = Status.TIME_LIMIT if monitor.timed_out else report.status
+        return PlantedClusters(
+            clusters=as_sets(labels, network.nodes),
+            objective=_total_weight(value, network.unit),
+            upper_bound=_total_weight(bound, network.unit),
+            solver=replace(report, status=status, seconds=monitor.seconds),
+        )
+
+
+def _total_weight(inner_product: float, unit: float) -> float:
+    """From <A, Y> to the caller's unit, without the noise of the way there and back."""
+    return float(f"{inner_product / 2 * unit:.13g}")

@@ -1,0 +1,61 @@
+"""Random graphs without communities, to compare a graph with."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from nx_planted.arrays import Integers
+from nx_planted.models.edges import Edges, reverse_entries
+from nx_planted.runtime.kernels import kernel
+from nx_planted.runtime.monitor import Monitor
+from nx_planted.sampling import unrank_pairs
+
+# Attempted swaps for each edge: enough to lose the communities, and the test is valid for any.
+SWAPS_PER_EDGE = 10
+SWAPS_PER_BATCH = 500_000
+
+
+def erdos_renyi(edges: Edges, rng: np.random.Generator, monitor: Monitor) -> Edges:
+    """A uniform graph with as many nodes and edges, and the weights dealt out anew."""
+    first, second = unrank_pairs(rng.choice(math.comb(edges.n, 2), len(edges), replace=False))
+    return replace(edges, first=first, second=second)
+
+
+def rewired(edges: Edges, rng: np.random.Generator, monitor: Monitor) -> Edges:
+    """A run of a symmetric chain on the simple graphs with these degrees; weights are dealt anew."""
+    links = edges.matrix(edges.weights)
+    reverse = reverse_entries(links)
+    for left in range(SWAPS_PER_EDGE * len(edges), 0, -SWAPS_PER_BATCH):
+        if monitor.proceed("rewiring"):
+            picks = rng.integers(links.nnz, size=(min(left, SWAPS_PER_BATCH), 2), dtype=np.int32)
+            _swap_ends(links.indptr, links.indices, reverse, picks)
+    return replace(Edges.of(links), weights=rng.permutation(edges.weights))
+
+
+@kernel
+def _swap_ends(indptr: Integers, indices: Integers, reverse: Integers, picks: Integers) -> None:
+    """Turn a-b and c-d into a-d and c-b. A swap that is not simple is skipped, yet counts."""
+    for pick in range(len(picks)):
+        ab, cd = picks[pick, 0], picks[pick, 1]
+        ba, dc = reverse[ab], reverse[cd]
+        a, b, c, d = indices[ba], indices[ab], indices[dc], indices[cd]
+        if (
+            a == d
+            or c == b
+            or _are_joined(indptr, indices, a, d)
+            or _are_joined(indptr, indices, c, b)
+        ):
+            continue
+        indices[ab], indices[dc], indices[cd], indices[ba] = d, a, b, c
+        reverse[ab], reverse[dc], reverse[cd], reverse[ba] = dc, ab, ba, cd
+
+
+@kernel
+def _are_joined(indptr: Integers, indices: Integers, node: int, other: int) -> bool:
+    if indptr[node + 1] - indptr[node] > indptr[other + 1] - indptr[other]:
+        node, other = other, node
+    found = False
+    for entry in range(np.uint32(indptr[node]), np.uint32(indptr[node + 1])):
+        found |= indices[entry] == other
+    return found

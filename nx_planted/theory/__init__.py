@@ -1,0 +1,1 @@
+"""The talk's limits of recovery, and its hardness reduction."""
