@@ -2,6 +2,7 @@
 
 import argparse
 import gzip
+import multiprocessing
 import statistics
 from pathlib import Path
 from time import perf_counter
@@ -62,3 +63,32 @@ def header(*names):
 def row(*cells):
     """Print a row of a Markdown table."""
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def sections(description, parts, *, data=True, extend=None):
+    """Run the functions in `parts`, or those named by `--only`, each given the arguments."""
+    command = parser(description, data=data)
+    names = [part.__name__ for part in parts]
+    command.add_argument("--only", nargs="+", choices=names, default=names)
+    if extend:
+        extend(command)
+    arguments = command.parse_args()
+    for part in parts:
+        if part.__name__ in arguments.only:
+            print(f"\n{part.__doc__}")
+            part(arguments)
+
+
+def apart(function, *args, seconds=None):
+    """The result of a call in a process of its own, or None if it outlasts `seconds`."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        try:
+            return pool.apply_async(function, args).get(seconds)
+        except multiprocessing.TimeoutError:
+            return None
+
+
+def peak_gigabytes():
+    """The most memory that this process has held, on Linux."""
+    status = Path("/proc/self/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e9

@@ -63,7 +63,5 @@ class Clustering:
     def __repr__(self) -> str:
         count = len(self.communities)
         bound = "proved optimal" if self.is_optimal else f"upper_bound={self.upper_bound:.4f}"
-        return (
-            f"<Clustering of {len(self.nodes)} nodes in {count} "
-            f"{'community' if count == 1 else 'communities'}: objective={self.objective:.4f}, {bound}>"
-        )
+        shape = f"{len(self.nodes)} nodes in {count} communit{'y' if count == 1 else 'ies'}"
+        return f"<Clustering of {shape}: objective={self.objective:.4f}, {bound}>"

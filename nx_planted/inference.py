@@ -167,8 +167,8 @@ def membership_probabilities(
             raise InvalidInputError("communities has an empty set")
         if (needed := k * (8 * len(edges) + 12 * edges.n)) > MAX_BELIEF_BYTES:
             raise InvalidInputError(
-                f"beliefs over {k:,} communities would need {needed / 1e9:,.1f} GB of memory, above "
-                f"the limit of {MAX_BELIEF_BYTES / 1e9:.0f} GB. Use a subgraph or fewer communities."
+                f"beliefs over {k:,} communities would need {needed / 1e9:,.1f} GB of memory; "
+                f"the limit is {MAX_BELIEF_BYTES / 1e9:.0f} GB. Use fewer communities."
             )
         if corrected is None:
             description = Description(edges, np.zeros_like(labels))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Significance(NamedTuple):
-    """A test's statistic, and the chance of one as extreme under the null model, or a bound on it."""
+    """A test's statistic, and at least the chance of one as extreme under the null model."""
 
     statistic: float
     pvalue: float

@@ -23,24 +23,27 @@ MISS_CHANCE = 1e-10
 STRIDE = 5
 
 
-def cholesky_ceiling(matrix: Floats, guess: float, insist: bool, monitor: Monitor) -> float:
-    """The shift, proved by factoring the lower triangle: `guess`, or near the least that works.
+def cholesky_ceiling(
+    matrix: Floats, estimate: float, room: float, insist: bool, monitor: Monitor
+) -> float:
+    """The shift, proved by factoring the lower triangle. It is tried at `estimate` plus `room`.
 
-    It is infinite if time runs out, or if the guess fails and we do not `insist`.
+    If that fails it is infinite, unless we `insist` on widening the room and time allows.
     """
-    failed, shift = 0.0, max(guess, EPSILON * float(np.abs(matrix.diagonal()).max()), 1e-30)
-    while not _is_positive_definite(matrix, shift, monitor):
-        if not insist or not math.isfinite(shift) or _must_stop(matrix, monitor):
+    sizes = np.abs(matrix.diagonal(), dtype=np.float64)
+    failed, room = 0.0, max(room, EPSILON * float(sizes.max()), 1e-30)
+    while not _is_positive_definite(matrix, estimate + room, monitor):
+        if not insist or not math.isfinite(room) or _must_stop(matrix, monitor):
             return math.inf
-        failed, shift = shift, 8 * shift
+        failed, room = room, 8 * room
     if failed:
         for _ in range(2):
-            middle = math.sqrt(failed * shift)
-            is_enough = _is_positive_definite(matrix, middle, monitor)
-            failed, shift = (failed, middle) if is_enough else (middle, shift)
+            middle = math.sqrt(failed * room)
+            is_enough = _is_positive_definite(matrix, estimate + middle, monitor)
+            failed, room = (failed, middle) if is_enough else (middle, room)
     # A factorisation that succeeds is exact for a matrix within (n + 2) eps trace.
-    trace = float(np.abs(matrix.diagonal()).sum(dtype=np.float64)) + len(matrix) * shift
-    return shift + (len(matrix) + 2) * EPSILON * trace
+    trace = float(sizes.sum()) + len(matrix) * abs(estimate + room)
+    return estimate + room + (len(matrix) + 2) * EPSILON * trace
 
 
 def _is_positive_definite(matrix: Floats, shift: float, monitor: Monitor) -> bool:

@@ -36,10 +36,10 @@ MAX_NODES = 400
 
 
 def pair_columns(n: int) -> Integers:
-    """The variable of each pair of nodes. The nodes' own variables, on the diagonal, come last."""
+    """The variable of each entry of a symmetric matrix."""
     columns = np.zeros((n, n), np.int64)
-    columns[np.triu_indices(n, 1)] = np.arange(n * (n - 1) // 2)
-    return columns + columns.T + np.diag(n * (n - 1) // 2 + np.arange(n))
+    columns[np.triu_indices(n)] = np.arange(n * (n + 1) // 2)
+    return np.maximum(columns, columns.T)
 
 
 def stack(rows: list[tuple[sparse.sparray, int]]) -> tuple[sparse.csr_array, Floats]:
@@ -57,7 +57,8 @@ def linked(x: Floats, anchors: Flags) -> Labels:
 class PairProgram:
     """Maximise the sum of `cost`, whose diagonal is zero, over the pairs in one cluster.
 
-    `matrix @ variables <= limits` restricts the clusters, over the `pair_columns`. `decode`
+    `matrix @ variables <= limits` restricts the clusters, over the `pair_columns` and
+    any further variables. `decode`
     makes feasible labels of any matrix of pairs, and keeps a feasible one as it is; a label of
     -1 is in no cluster. Only triangles with a side among the `anchors` are needed for that.
     Two values that differ do so by more than `step`.
@@ -86,8 +87,10 @@ class BranchAndCut:
         self._highs = Highs(monitor)
         self._columns = pair_columns(len(incumbent))
         self._unit = (np.abs(program.cost).sum() or 1.0) / TOTAL_COST
-        self._gains = np.bincount(self._columns.ravel(), program.cost.ravel()) / self._unit
-        self._low, self._high = np.zeros_like(self._gains), np.ones_like(self._gains)
+        width = program.matrix.shape[1]
+        self._gains = np.bincount(self._columns.ravel(), program.cost.ravel(), width) / self._unit
+        self._low, self._high = np.zeros(width), np.ones(width)
+        self._low[self._columns.diagonal()] = (incumbent >= 0).all()  # no outliers, then or ever
         self._cuts: dict[Inequality, None] = {}
         self._ceiling = float(np.maximum(self._gains, 0).sum())
         self._best = program.value(incumbent) / self._unit
@@ -181,7 +184,6 @@ class BranchAndCut:
         labels = self._program.decode(x)
         if (value := self._program.value(labels) / self._unit) > self._best + RESOLUTION:
             self.labels, self._best = labels, value
-        np.fill_diagonal(x, 1)
         return x
 
     def _add(self, inequalities: set[Inequality]) -> bool:

@@ -71,11 +71,11 @@ def _free_program(cost: Floats) -> PairProgram:
 
 
 def _counted_program(cost: Floats, incumbent: Labels, rng: np.random.Generator) -> PairProgram:
-    """Exactly k communities: node i's own variable says that it is the first of its community."""
+    """Exactly k communities: a further variable says that a node is the first of its own."""
     n, k = len(cost), count_of(incumbent)
     columns = pair_columns(n)
-    variables = sparse.eye_array(n * (n + 1) // 2, format="csr")
-    is_first = variables[columns.diagonal()]
+    variables = sparse.eye_array(n * (n + 3) // 2, format="csr")
+    is_first = variables[-n:]
     later, earlier = np.tril_indices(n, -1)
     with_earlier = variables[columns[later, earlier]]
     first_count = sparse.csr_array(np.ones((1, n))) @ is_first

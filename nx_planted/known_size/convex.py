@@ -14,7 +14,7 @@ from nx_planted.runtime.monitor import Monitor
 from nx_planted.solvers import admm
 from nx_planted.solvers.boxes import FixedSum
 from nx_planted.solvers.report import SolverReport
-from nx_planted.solvers.spectral_sets import NuclearBall, Point, PsdCone, SpectralSet
+from nx_planted.solvers.spectral_sets import NuclearBall, Point, SpectralSet, Spectraplex
 
 # Every iteration on the nuclear ball is a full eigendecomposition: a second at this size.
 MAX_NUCLEAR_NODES = 2_000
@@ -36,9 +36,11 @@ def solve_convex(
     dtype, trace = admm.precision_for(tol / 4), problem.members
     members = np.equal.outer(start, np.arange(problem.count)).astype(dtype)
     spectral_set: SpectralSet = (
-        NuclearBall(len(problem), trace) if method == "nuclear" else PsdCone(members, rng)
+        NuclearBall(len(problem), trace)
+        if method == "nuclear"
+        else Spectraplex(members, trace, rng)
     )
-    box = FixedSum(trace * problem.size, None if method == "nuclear" else trace)
+    box = FixedSum(trace * problem.size)
     data = problem.links.data
     unit = math.sqrt(max(data @ data - (data.sum() / len(problem)) ** 2, 1)) / trace
     cost = (problem.links / unit).astype(dtype).toarray()

@@ -1,9 +1,12 @@
 """The exact maximum-likelihood estimate, as a pair program."""
 
+from functools import partial
+
 import numpy as np
 from scipy import sparse
 
 from nx_planted.arrays import Labels
+from nx_planted.exact.inequalities import pigeonholes
 from nx_planted.exact.pair_program import BranchAndCut, PairProgram, pair_columns, stack
 from nx_planted.known_size.problem import Problem
 from nx_planted.labels import indicators
@@ -34,8 +37,14 @@ def solve_likelihood(
         (-members, -problem.members),
     ]
     everything = np.ones((n, n), np.bool_)
+    crowding = partial(pigeonholes, k=problem.count, rng=rng)
     program = PairProgram(
-        problem.links.toarray(), *stack(rows), everything, problem.round_matrix, problem.step
+        problem.links.toarray(),
+        *stack(rows),
+        everything,
+        problem.round_matrix,
+        problem.step,
+        crowding,
     )
     search = BranchAndCut(program, incumbent, rng, monitor)
     search.run()

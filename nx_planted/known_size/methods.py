@@ -57,8 +57,9 @@ def check_fit(problem: Problem, method: str) -> None:
         and (entries := len(problem) * problem.count) > simple.MAX_SPECTRAL_ENTRIES
     ):
         raise InvalidInputError(
-            f"method='spectral' would need about {entries * simple.SPECTRAL_BYTES / 1e9:,.1f} GB of "
-            f"memory for {problem.count:,} clusters among {len(problem):,} nodes. Use method='auto'."
+            f"method='spectral' would need about {entries * simple.SPECTRAL_BYTES / 1e9:,.1f} GB "
+            f"of memory for {problem.count:,} clusters in {len(problem):,} nodes. "
+            "Use method='auto'."
         )
 
 

@@ -40,7 +40,7 @@ class Problem:
 
     @cached_property
     def step(self) -> float:
-        """The least difference between two values, less a margin; 0 unless the weights are whole."""
+        """Just under the least difference between two values; 0 unless the weights are whole."""
         weights = self.links.data
         lightest = float(weights.min(initial=1))
         for grain in (lightest, 1 / self.network.unit):

@@ -23,7 +23,7 @@ def erdos_renyi(edges: Edges, rng: np.random.Generator, monitor: Monitor) -> Edg
 
 
 def rewired(edges: Edges, rng: np.random.Generator, monitor: Monitor) -> Edges:
-    """A run of a symmetric chain on the simple graphs with these degrees; weights are dealt anew."""
+    """A run of a symmetric chain on simple graphs with these degrees, the weights dealt anew."""
     links = edges.matrix(edges.weights)
     reverse = reverse_entries(links)
     for left in range(SWAPS_PER_EDGE * len(edges), 0, -SWAPS_PER_BATCH):

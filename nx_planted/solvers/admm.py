@@ -3,11 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 
 import numpy as np
 
 from nx_planted.arrays import Floats
+from nx_planted.bounds.eigenvalues import cholesky_ceiling
 from nx_planted.runtime.kernels import kernel
 from nx_planted.runtime.monitor import Monitor
 from nx_planted.solvers.boxes import Box
@@ -27,9 +29,11 @@ OVER_RELAXATION = 1.7
 # Measuring costs about as much as an iteration.
 CHECK_EVERY = 10
 
-# Rho follows the ratio of the residuals once that is this far from its target.
-RHO_BAND = 1.6
-RHO_TARGET = 3.0
+# At first rho follows the ratio of the residuals, once that is a band away from its target.
+RHO_TARGET, RHO_BAND = 3.0, 1.6
+
+# From this iteration on it only rises, when the value drifts by this many times the gap.
+LATE, LATE_BAND = 60, 4.0
 
 # The optimum is known only by an estimate, which gets the rest of the tolerance for its error.
 GAP_SHARE = 0.85
@@ -37,7 +41,7 @@ GAP_SHARE = 0.85
 # A bound is put to the proof once its estimate leaves this share of the tolerance as room.
 PROOF_ROOM = 0.1
 
-# Beside the projection, an iteration costs this much work per pair of nodes, and this for its calls.
+# Beside its projection, an iteration costs this much work for each pair, and this for its calls.
 PASS_WORK = 60
 CALL_WORK = 4e6
 
@@ -67,8 +71,9 @@ class Solution:
 
 @dataclass(frozen=True)
 class _Measures:
-    """Estimates of the bound and of the optimum, and the relative residuals."""
+    """The box's part of the bound, estimates of the bound and the optimum, and the residuals."""
 
+    box_part: float
     bound: float
     value: float
     primal: float
@@ -117,13 +122,15 @@ def solve(
         last_value = measures.value
         is_ready = measures.bound < max(close - PROOF_ROOM * tol, proving)
         if must_stop or (is_ready and iteration >= next_proof):
-            aim = max(close, proving) if is_ready else measures.bound + PROOF_ROOM * tol
-            aim = measures.bound + 0.9 * min(aim - measures.bound, tol)
-            bound = _prove(program, slack, aim, must_stop, monitor)
+            room = min(max(close, proving) - measures.bound, tol) if is_ready else PROOF_ROOM * tol
+            bound = _prove(program, slack, measures, 0.9 * room, must_stop, monitor)
             if must_stop or bound < max(close, proving):
                 break
             next_proof = int(1.1 * iteration)
-        if iteration >= next_rho and (factor := _rho_factor(measures)) != 1:
+        if (
+            iteration >= next_rho
+            and (factor := _rho_factor(measures, still_to_fall, iteration)) != 1
+        ):
             rho, next_rho = rho * factor, int(1.25 * iteration)
             state -= boxed  # U is the multiplier over rho
             state /= factor
@@ -136,9 +143,14 @@ def solve(
     return Solution(point, bound, report, work)
 
 
-def _rho_factor(measures: _Measures) -> float:
-    imbalance = measures.primal / (measures.dual + 1e-30) / RHO_TARGET
-    return 1.0 if 1 / RHO_BAND < imbalance < RHO_BAND else min(max(math.sqrt(imbalance), 0.5), 2.0)
+def _rho_factor(measures: _Measures, still_to_fall: float, iteration: int) -> float:
+    """Early on rho balances the residuals, and later the two terms of the stopping rule."""
+    if iteration < LATE:
+        imbalance, band = measures.primal / (measures.dual + 1e-30) / RHO_TARGET, RHO_BAND
+    else:  # a higher rho moves the multipliers faster, and widens the gap
+        imbalance = max(still_to_fall / (abs(measures.bound - measures.value) + 1e-30), 1)
+        band = LATE_BAND
+    return 1.0 if 1 / band < imbalance < band else min(max(math.sqrt(imbalance), 0.5), 2.0)
 
 
 def _measure(
@@ -156,7 +168,7 @@ def _measure(
     slack *= rho
     multiplier = cost + slack
     spectral_part = -_inner(slack, x)
-    bound = program.box.support(cost, slack) + spectral_part
+    box_part = program.box.support(cost, slack)
     value = _inner(multiplier, boxed) + spectral_part  # the Lagrangian: its error is quadratic
     x -= boxed
     primal = math.sqrt(_inner(x, x) / (_inner(boxed, boxed) + 1e-30))
@@ -164,14 +176,30 @@ def _measure(
     x *= rho
     x -= multiplier
     dual = math.sqrt(_inner(x, x) / (_inner(multiplier, multiplier) + 1e-30))
-    return slack, _Measures(bound, value, primal, dual)
+    return slack, _Measures(box_part, box_part + spectral_part, value, primal, dual)
 
 
-def _prove(program: Program, slack: Floats, aim: float, insist: bool, monitor: Monitor) -> float:
-    """A bound that is valid whatever the slack: `aim` if that holds, else infinite unless we `insist`."""
-    box_part = program.box.support(program.cost, slack)
-    reach = program.spectral_set.reach(slack, (aim - box_part) / program.trace, insist, monitor)
-    bound = box_part + program.trace * reach
+def _prove(
+    program: Program,
+    slack: Floats,
+    measures: _Measures,
+    room: float,
+    insist: bool,
+    monitor: Monitor,
+) -> float:
+    """A bound that is valid whatever the slack, if `room` above its estimate or if we `insist`."""
+    estimate = (measures.bound - measures.box_part) / program.trace
+    prove = partial(
+        cholesky_ceiling,
+        estimate=estimate,
+        room=room / program.trace,
+        insist=insist,
+        monitor=monitor,
+    )
+    shift = prove(slack)
+    if program.spectral_set.has_negative_eigenvalues:
+        shift = max(shift, prove(-slack))
+    bound = measures.box_part + program.trace * shift
     return bound + ROUNDING_MARGIN * abs(bound)
 
 

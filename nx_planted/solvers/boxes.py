@@ -38,41 +38,24 @@ class UnitDiagonal:
 
 
 class FixedSum:
-    """0 <= Y_ij <= 1 with entries that add up to `total`, and a given `trace` if there is one."""
+    """0 <= Y_ij <= 1, with entries that add up to `total`."""
 
-    def __init__(self, total: int, trace: int | None) -> None:
-        self._total, self._trace = total, trace
-        self._shift = self._diagonal_shift = 0.0
+    def __init__(self, total: int) -> None:
+        self._total, self._shift = total, 0.0
 
     def project(self, matrix: Floats, out: Floats) -> None:
-        # The nearest member is the matrix shifted and clipped, with a second shift for a trace.
-        np.copyto(out, matrix)
-        if self._trace:
-            np.fill_diagonal(out, -np.inf)
-        self._shift = _fill_to(out.reshape(-1), self._total - (self._trace or 0), self._shift)
-        if self._trace:
-            diagonal = matrix.diagonal().copy()
-            self._diagonal_shift = _fill_to(diagonal, self._trace, self._diagonal_shift)
-            np.fill_diagonal(out, diagonal)
+        self._shift = _find_shift(matrix.reshape(-1), self._total, self._shift)
+        np.subtract(matrix, self._shift, out=out).clip(0, 1, out=out)
 
     def support(self, cost: Floats, slack: Floats) -> float:
-        lower = np.tri(len(cost), k=-1, dtype=np.bool_)
-        pairs = np.add(cost[lower], slack[lower], dtype=np.float64)
-        diagonal = np.add(cost.diagonal(), slack.diagonal(), dtype=np.float64)
-        if self._trace:
-            return 2 * _top_sum(pairs, (self._total - self._trace) // 2) + _top_sum(
-                diagonal, self._trace
-            )
-        return _top_sum(np.concatenate([pairs, pairs, diagonal]), self._total)
+        entries = np.add(cost, slack, dtype=np.float64)
+        entries = np.where(np.tri(len(cost), dtype=np.bool_), entries, entries.T).reshape(-1)
+        entries.partition(-self._total)
+        return float(entries[-self._total :].sum())
 
 
-def _top_sum(values: Floats, count: int) -> float:
-    values.partition(-count)
-    return float(values[-count:].sum())
-
-
-def _fill_to(values: Floats, total: int, shift: float) -> float:
-    """Shift and clip the values in place so that they add up to `total`, and return the shift.
+def _find_shift(values: Floats, total: int, shift: float) -> float:
+    """The shift after which the values, clipped to [0, 1], add up to `total`.
 
     Newton's method from the last shift, kept inside a bracket since the sum has flat stretches.
     """
@@ -84,8 +67,6 @@ def _fill_to(values: Floats, total: int, shift: float) -> float:
         low, high = (shift, high) if excess > 0 else (low, shift)
         shift += np.clip(excess / max(free, 1e-9), -stride, stride)
         shift, stride = (shift if low < shift < high else (low + high) / 2), 2 * stride
-    values -= shift
-    values.clip(0, 1, out=values)
     return float(shift)
 
 

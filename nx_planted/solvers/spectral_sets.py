@@ -1,6 +1,8 @@
 """The sets that constrain Y's eigenvalues, each with its projection."""
 
 import threading
+from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -8,12 +10,7 @@ import scs
 from scipy import linalg, sparse
 
 from nx_planted.arrays import Floats
-from nx_planted.bounds.eigenvalues import EPSILON, cholesky_ceiling
-from nx_planted.runtime.monitor import Monitor
 from nx_planted.solvers.tracking import TrackedEigenspace
-
-# Up to this size a full projection costs about as much as the calls of a tracked step.
-FULL_PROJECTION_NODES = 40
 
 # Work is counted in multiply-adds of a float32 matrix product. A full projection, being
 # float64 and bound by memory, takes as long as this many times n^3 of them.
@@ -50,15 +47,14 @@ class Point(NamedTuple):
 class SpectralSet(Protocol):
     """A convex set of symmetric matrices that is defined by their eigenvalues."""
 
+    has_negative_eigenvalues: bool
+
     @property
     def work(self) -> float:
         """The cost of the next projection."""
 
     def project(self, matrix: Floats) -> Point:
         """The nearest member."""
-
-    def reach(self, slack: Floats, guess: float, insist: bool, monitor: Monitor) -> float:
-        """An upper bound on -<slack, Y> over the members with eigenvalues of total size 1."""
 
 
 class ScsProjection:
@@ -99,46 +95,72 @@ class ScsProjection:
 class PsdCone:
     """Y is positive semidefinite. Tracked while the rank is low, and otherwise left to SCS."""
 
+    has_negative_eigenvalues = False
+
     def __init__(self, guess: Floats, rng: np.random.Generator) -> None:
         """The columns of `guess` roughly span the first projection."""
         self._n = len(guess)
-        self._full: ScsProjection | None = None
         self._space = TrackedEigenspace(guess, rng)
 
     @property
-    def _is_tracked(self) -> bool:
-        return self._n > max(FULL_PROJECTION_NODES, 2 * self._space.width)
-
-    @property
     def work(self) -> float:
-        return self._space.work if self._is_tracked else FULL_PROJECTION_WORK * self._n**3
+        return self._space.work if self._space.pays else FULL_PROJECTION_WORK * self._n**3
 
     def project(self, matrix: Floats) -> Point:
-        if self._is_tracked:
-            values, vectors = self._space.positive_part(matrix)
-            return Point(vectors * values, vectors)
-        self._full = self._full or ScsProjection(self._n)
-        return Point(self._full(matrix))
+        if not self._space.pays:
+            return self._project_fully(matrix)
+        values, vectors = self._space.above(matrix, self._cut)
+        return Point(vectors * values, vectors)
 
-    def reach(self, slack: Floats, guess: float, insist: bool, monitor: Monitor) -> float:
-        return cholesky_ceiling(slack, guess, insist, monitor)
+    def _cut(self, values: Floats) -> float:
+        return 0.0
+
+    def _project_fully(self, matrix: Floats) -> Point:
+        return Point(self._scs(matrix))
+
+    @cached_property
+    def _scs(self) -> ScsProjection:
+        return ScsProjection(self._n)
+
+
+class Spectraplex(PsdCone):
+    """Y is positive semidefinite with a given trace."""
+
+    def __init__(self, guess: Floats, trace: float, rng: np.random.Generator) -> None:
+        super().__init__(guess, rng)
+        self._trace = trace
+
+    def _cut(self, values: Floats) -> float:
+        return _water_level(values, self._trace)
+
+    def _project_fully(self, matrix: Floats) -> Point:
+        return _map_eigenvalues(matrix, lambda values: np.maximum(values - self._cut(values), 0))
 
 
 class NuclearBall:
     """The sizes of Y's eigenvalues add up to at most `radius`."""
 
+    has_negative_eigenvalues = True
+
     def __init__(self, n: int, radius: float) -> None:
         self.work, self._radius = float(FULL_PROJECTION_WORK * n**3), radius
 
     def project(self, matrix: Floats) -> Point:
-        values, vectors = linalg.eigh(matrix, driver="evd", check_finite=False)
-        sizes = np.sort(np.abs(values))[::-1]
-        # The shrinkage that brings the j largest to the radius is greatest at the right j.
-        shrinkage = max(((sizes.cumsum() - self._radius) / np.arange(1, len(sizes) + 1)).max(), 0)
-        kept = np.abs(values) > shrinkage
-        shrunk = (values[kept] - np.copysign(shrinkage, values[kept])).astype(matrix.dtype)
-        return Point(vectors[:, kept] * shrunk, vectors[:, kept])
+        return _map_eigenvalues(matrix, self._shrink)
 
-    def reach(self, slack: Floats, guess: float, insist: bool, monitor: Monitor) -> float:
-        values = np.linalg.eigvalsh(slack.astype(np.float64))
-        return float(np.abs(values).max()) * (1 + 4 * len(values) * EPSILON)
+    def _shrink(self, values: Floats) -> Floats:
+        level = max(_water_level(np.abs(values), self._radius), 0)
+        return values - values.clip(-level, level)
+
+
+def _water_level(values: Floats, total: float) -> float:
+    """The level above which the values add up to `total`."""
+    # The level that brings the j largest to the total is highest at the right j.
+    return float(((np.sort(values)[::-1].cumsum() - total) / np.arange(1, len(values) + 1)).max())
+
+
+def _map_eigenvalues(matrix: Floats, function: Callable[[Floats], Floats]) -> Point:
+    values, vectors = linalg.eigh(matrix, driver="evd", check_finite=False)
+    values = function(values)
+    vectors = np.ascontiguousarray(vectors[:, values != 0])
+    return Point(vectors * values[values != 0], vectors)

@@ -1,11 +1,16 @@
-"""The positive eigenspace of a matrix that changes little from one call to the next."""
+"""The top eigenspace of a matrix that changes little from one call to the next."""
+
+from collections.abc import Callable
 
 import numpy as np
 from scipy import linalg
 
 from nx_planted.arrays import Floats
 
-# Vectors kept beyond the positive ones, so that an eigenvalue is seen before it crosses zero.
+# Up to this size a full projection costs about as much as the calls of a tracked step.
+FULL_PROJECTION_NODES = 40
+
+# Vectors kept beyond those above the cut, so that an eigenvalue is seen before it crosses it.
 MIN_SPARE = 6
 SPARE_SHARE = 0.15
 
@@ -13,7 +18,7 @@ SPARE_SHARE = 0.15
 FIRST_STEPS = 3
 SETTLING_CALLS = 12
 
-# A solve that drags on may be held up by the tracking, so it gets a step more after each this many calls.
+# Tracking may be what holds up a long solve, so a call takes more steps as they add up.
 CALLS_PER_EXTRA_STEP = 400
 MAX_STEPS = 4
 
@@ -25,7 +30,7 @@ class TrackedEigenspace:
     """An orthonormal block that follows the top eigenvectors, one Rayleigh-Ritz step a call."""
 
     def __init__(self, guess: Floats, rng: np.random.Generator) -> None:
-        self._basis, self._rng, self._calls = guess, rng, 0
+        self._basis, self._rng, self._calls, self._cut = guess, rng, 0, 0.0
         self.width = guess.shape[1] + 2 * MIN_SPARE
 
     @property
@@ -35,24 +40,30 @@ class TrackedEigenspace:
         )
 
     @property
+    def pays(self) -> bool:
+        """Whether tracking is cheaper than a full projection."""
+        return len(self._basis) > max(FULL_PROJECTION_NODES, 2 * self.width)
+
+    @property
     def work(self) -> float:
         """The multiply-adds of a call, and of forming its result."""
         n = len(self._basis)
         return 3 * n * n * self.width + 10 * n * self.width**2 + 40 * self.width**3
 
-    def positive_part(self, matrix: Floats) -> tuple[Floats, Floats]:
-        """Estimates of the positive eigenvalues, rising, and of their vectors."""
+    def above(self, matrix: Floats, cut: Callable[[Floats], float]) -> tuple[Floats, Floats]:
+        """By how much the eigenvalues pass the `cut` that they determine, and their vectors."""
         if (missing := self.width - self._basis.shape[1]) > 0:
             fresh = self._rng.standard_normal((len(matrix), missing))
             widened = np.linalg.qr(np.hstack([self._basis, fresh]))[0]
             self._basis = np.ascontiguousarray(widened, matrix.dtype)
         for _ in range(self._steps):
-            values, self._basis = _improve(matrix, self._basis)
+            values, self._basis = _improve(matrix, self._basis, self._cut)
         self._calls += 1
-        rank = int(np.count_nonzero(values > 0))
-        positive = values[self.width - rank :], self._basis[:, self.width - rank :].copy()
+        self._cut = cut(values)
+        rank = int(np.count_nonzero(values > self._cut))
+        kept = values[self.width - rank :] - self._cut, self._basis[:, self.width - rank :].copy()
         self._fit_width(rank)
-        return positive
+        return kept
 
     def _fit_width(self, rank: int) -> None:
         spare = MIN_SPARE + int(SPARE_SHARE * rank)
@@ -63,7 +74,7 @@ class TrackedEigenspace:
             self._basis = self._basis[:, -self.width :].copy()
 
 
-def _improve(matrix: Floats, basis: Floats) -> tuple[Floats, Floats]:
+def _improve(matrix: Floats, basis: Floats, cut: float) -> tuple[Floats, Floats]:
     """Turn each vector towards its residual, then take the Ritz pairs of the turned block.
 
     The turns are orthogonal to the block and at most 45 degrees, so it cannot lose rank.
@@ -73,9 +84,9 @@ def _improve(matrix: Floats, basis: Floats) -> tuple[Floats, Floats]:
     quotients = ritz.diagonal()
     turn = image - basis @ ritz
     # Davidson's preconditioner: without it the directions on light nodes are found last.
-    depth = -matrix.diagonal()
+    depth = cut - matrix.diagonal()
     depth = np.maximum(depth, 0) + DAMPING * np.abs(depth).mean() + 1e-9
-    turn /= depth[:, None] + np.maximum(quotients, 0)
+    turn /= depth[:, None] + np.maximum(quotients - cut, 0)
     turn /= np.sqrt(_column_dots(turn, turn)) + 1e-20
     turn -= basis @ (basis.T @ turn)
     turned_image = matrix @ turn

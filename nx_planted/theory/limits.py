@@ -26,8 +26,9 @@ class Condition:
         return self.holds
 
     def __repr__(self) -> str:
-        side = "above" if self.holds else "not above"
-        return f"{self.ratio:.3g} ({f'{side} the threshold of 1' if self.sharp else 'up to a constant'})"
+        if not self.sharp:
+            return f"{self.ratio:.3g} (up to a constant)"
+        return f"{self.ratio:.3g} ({'above' if self.holds else 'not above'} the threshold of 1)"
 
 
 @dataclass(frozen=True, repr=False)
@@ -80,10 +81,10 @@ def recovery_limits(
       divergence_pq   0.0291
       divergence_qp   0.0164
       information     2.15 (up to a constant)
-      exact_recovery  1.4 (above the threshold of 1)
+      exact_recovery  1.41 (above the threshold of 1)
       kesten_stigum   18.3 (above the threshold of 1)
-      convex          2.7 (up to a constant)
-      counting        0.0542 (up to a constant)
+      convex          2.64 (up to a constant)
+      counting        0.0541 (up to a constant)
     """
     n = check_integer("n", n, 2)
     r, K = check_clusters(n, num_clusters, cluster_size)
