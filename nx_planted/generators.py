@@ -94,7 +94,7 @@ def _read_node_weights(node_weights: Iterable[float] | None, n: int) -> Floats |
     if node_weights is None:
         return None
     if isinstance(node_weights, Mapping):
-        node_weights = [node_weights.get(node) for node in range(n)]
+        node_weights = [node_weights[node] for node in range(n) if node in node_weights]
     weights = np.array([check_number("each of node_weights", w, 0, 1e100) for w in node_weights])
     if len(weights) != n:
         raise InvalidInputError(f"node_weights must have n = {n} entries, got {len(weights)}")

@@ -19,7 +19,7 @@ from nx_planted.inputs.arguments import (
 from nx_planted.inputs.errors import InvalidInputError
 from nx_planted.inputs.network import Graph, read_network
 from nx_planted.inputs.partitions import Communities, read_partition
-from nx_planted.labels import count_of, renumber
+from nx_planted.labels import renumber
 from nx_planted.models.beliefs import propagate
 from nx_planted.models.bethe import top_eigenvalues
 from nx_planted.models.description import Description
@@ -159,10 +159,11 @@ def membership_probabilities(
     rng = make_generator(seed)
     with Monitor(time_limit, progress) as monitor, single_threaded_blas():
         network = read_network(G, weight)
+        communities = list(communities)
         labels = read_partition("communities", communities, network.nodes)
         if not len(network):
             return {}
-        edges, k = Edges.of(network.links), count_of(labels)
+        edges, k = Edges.of(network.links), len(communities)
         if renumber(labels)[1] < k:
             raise InvalidInputError("communities has an empty set")
         if (needed := k * (8 * len(edges) + 12 * edges.n)) > MAX_BELIEF_BYTES:

@@ -119,7 +119,7 @@ def _draw(
     if n:
         ax.imshow(cells, cmap=colors, vmin=0, vmax=darkest, extent=(0, n, n, 0))
     sizes = np.bincount(labels[labels >= 0], minlength=count_of(labels))
-    blocks = zip(sizes.cumsum() - sizes, sizes, strict=True)
+    blocks = zip((sizes.cumsum() - sizes).tolist(), sizes.tolist(), strict=True)
     squares = [
         Rectangle((start, start), size, size) for start, size in blocks if size * MAX_CELLS > n
     ]

@@ -54,7 +54,7 @@ class Highs:
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "call")
             file.write_bytes(pickle.dumps(call))
-            command = [sys.executable, "-P", "-c", _CHILD, file]
+            command = [sys.executable, "-P", "-c", _CHILD, str(file)]
             child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
             try:
                 while child.poll() is None:

@@ -35,7 +35,7 @@ def _star(center: int, leaves: list[int]) -> Inequality:
 
 
 def triangles(x: Floats, anchors: Flags, rng: np.random.Generator) -> Iterator[Inequality]:
-    """x_ci + x_cj - x_ij <= x_cc: for each pair (i, j), the worst with (c, i) among the `anchors`."""
+    """x_ci + x_cj - x_ij <= x_cc: for each pair (i, j), the worst with (c, i) in `anchors`."""
     worst, centers = np.full(x.shape, BREACH), np.full(x.shape, -1)
     for center in rng.permutation(len(x)):  # in random order, to spread the ties
         near = np.flatnonzero(anchors[center] & (x[center] > BREACH))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from operator import methodcaller
+from typing import TypeAlias
 
 import networkx as nx
 import numpy as np
@@ -15,7 +16,7 @@ from nx_planted.arrays import Integers
 from nx_planted.inputs.errors import InvalidInputError
 from nx_planted.inputs.weights import as_floats, normalize
 
-Graph = nx.Graph | sparse.sparray | sparse.spmatrix
+Graph: TypeAlias = nx.Graph | sparse.sparray | sparse.spmatrix
 
 # The kernels index with 32 bits, and symmetrising a directed graph doubles its entries.
 MAX_ENTRIES = 2**30 - 1

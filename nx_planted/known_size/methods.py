@@ -12,6 +12,7 @@ from nx_planted.inputs.errors import InvalidInputError
 from nx_planted.known_size import convex, likelihood, simple, starts
 from nx_planted.known_size.problem import Problem
 from nx_planted.known_size.swaps import exchange
+from nx_planted.labels import singletons
 from nx_planted.runtime.monitor import Monitor
 from nx_planted.solvers import admm
 from nx_planted.solvers.report import SolverReport, Status
@@ -74,7 +75,7 @@ def solve(
 ) -> Answer:
     """The clusters, a bound on <A, Y>, and a report."""
     if problem.size == 1 or problem.size == len(problem) or not problem.links.nnz:
-        labels = np.arange(len(problem), dtype=np.int32) // problem.size  # all choices are equal
+        labels: Labels = singletons(len(problem)) // problem.size  # all choices are equal
         labels[problem.members :] = -1
         return labels, problem.value(labels), SolverReport(method, Status.CERTIFIED)
     if method in ("auto", "mle"):
@@ -134,4 +135,4 @@ def _starts(problem: Problem, rng: np.random.Generator, monitor: Monitor) -> Ite
     else:
         yield from starts.communities(problem, rng, monitor)
     if len(problem) * problem.count <= AUTO_SPECTRAL_ENTRIES and not monitor.timed_out:
-        yield simple.by_spectrum(problem, problem.degrees.sum() / len(problem) ** 2, rng, monitor)
+        yield simple.by_spectrum(problem, problem.total / len(problem) ** 2, rng, monitor)

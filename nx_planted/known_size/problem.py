@@ -39,6 +39,11 @@ class Problem:
         return self.links @ np.ones(len(self))
 
     @cached_property
+    def total(self) -> float:
+        """The sum of A."""
+        return float(self.degrees.sum())
+
+    @cached_property
     def step(self) -> float:
         """Just under the least difference between two values; 0 unless the weights are whole."""
         weights = self.links.data
@@ -71,7 +76,7 @@ class Problem:
         """The estimates of p and q that these clusters give."""
         inside, pairs_inside = self.value(labels), self.members * (self.size - 1)
         pairs_outside = len(self) * (len(self) - 1) - pairs_inside
-        return inside / max(pairs_inside, 1), (self.degrees.sum() - inside) / max(pairs_outside, 1)
+        return inside / max(pairs_inside, 1), (self.total - inside) / max(pairs_outside, 1)
 
     def round(self, affinity: Callable[[Integers], Floats], priority: Floats) -> Labels:
         """Clusters from a matrix like Y, whose sum over a set of rows is `affinity`.

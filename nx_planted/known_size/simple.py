@@ -63,9 +63,9 @@ def by_spectrum(
 ) -> Labels:
     """Round the best rank-r approximation of A - q J, whose mean is (p - q) Y."""
     n = len(problem)
-    basis = rng.standard_normal((n, min(problem.count + SPARE_VECTORS, n)))
+    basis: Floats = rng.standard_normal((n, min(problem.count + SPARE_VECTORS, n)))
     if q is None:
-        values, basis = _top_eigenpairs(problem, problem.degrees.sum() / n**2, basis, monitor)
+        values, basis = _top_eigenpairs(problem, problem.total / n**2, basis, monitor)
         q = problem.densities(_round(problem, values, basis))[1]
     return _round(problem, *_top_eigenpairs(problem, q, basis, monitor))
 

@@ -41,7 +41,7 @@ class Description:
         edges, m = self._edges, self._m
         homes = lift(self._pieces, labels, count_of(labels))
 
-        def by_piece(values: Floats | None) -> Floats:
+        def by_piece(values: np.ndarray | None) -> np.ndarray:
             return np.bincount(homes, values, self._count)
 
         inside = labels.take(edges.first) == labels.take(edges.second)

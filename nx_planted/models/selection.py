@@ -92,7 +92,9 @@ def _is_rough_count(model: Model, nodes: Integers, count: int) -> bool:
     """Whether the model's fit cuts the nodes into about `count` communities of like size."""
     assert model.fit is not None
     sizes = np.bincount(renumber(model.fit[nodes])[0])
-    return count > 1 and count / 2 <= len(sizes) <= 2 * count and sizes.max() < 0.75 * len(nodes)
+    return (
+        count > 1 and count / 2 <= len(sizes) <= 2 * count and int(sizes.max()) < 0.75 * len(nodes)
+    )
 
 
 def _fit_ladder(search: Search, corrected: bool, description: Description) -> Model:
@@ -104,10 +106,21 @@ def _fit_ladder(search: Search, corrected: bool, description: Description) -> Mo
         labels = cycle(objective, start, None, search.rng, search.monitor)
         return Model(resolution, corrected, None, labels, description.savings(labels, corrected))
 
-    resolution = float(RUNG ** round(math.log(len(search.objective) / 4, RUNG)))
+    # Communities of a few nodes need about n / 4, and no link outweighs a higher penalty.
+    n = len(search.objective)
+    highest = max(min(n / 2, float(search.objective.data.max()) * n * n), RUNG)
+    resolution = float(RUNG ** math.floor(math.log(highest, RUNG)))
     rungs = [fit(resolution, None)]
     while (resolution := resolution / RUNG) >= LOWEST_RESOLUTION and not search.monitor.timed_out:
         rungs.append(fit(resolution, rungs[-1].fit))
+        if search.is_huge and rungs[-2].savings > max(rungs[-1].savings, 0):
+            # Past the peak, the likelihood places the penalty between the rungs without a fit.
+            best = _best_rung(rungs)
+            assert best.fit is not None
+            implied = _likelihood_resolution(search.objective, best.fit)
+            return replace(
+                best, resolution=min(max(implied, best.resolution / 2), 2 * best.resolution)
+            )
     for factor in FINER_RUNGS:
         best = _best_rung(rungs)
         if search.monitor.timed_out:

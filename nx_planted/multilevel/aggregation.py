@@ -3,10 +3,10 @@
 import numpy as np
 
 from nx_planted.arrays import Flags, Floats, Integers, Labels
-from nx_planted.labels import renumber, singletons
-from nx_planted.multilevel.moves import choose, tally, transfer
+from nx_planted.labels import lift, renumber, singletons
+from nx_planted.multilevel.moves import anticipate, choose, tally, transfer
 from nx_planted.objective import Objective
-from nx_planted.runtime.kernels import kernel
+from nx_planted.runtime.kernels import CACHED_NODES, kernel
 
 
 def split(objective: Objective, labels: Labels, order: Integers) -> tuple[Labels, int]:
@@ -15,7 +15,12 @@ def split(objective: Objective, labels: Labels, order: Integers) -> tuple[Labels
     parts = singletons(n)
     state = parts.view(np.uint32), objective.weights.copy(), np.ones(n, np.bool_)
     _grow_parts(*objective.arrays, order, labels, *state, np.zeros(n), np.empty(n + 1, np.uint32))
-    return renumber(parts)
+    parts, count = renumber(parts)
+    if n > CACHED_NODES:  # neighbours on the next level should lie close in memory
+        places = np.empty(count, np.int32)
+        places[np.argsort(lift(labels, parts, count), kind="stable")] = singletons(count)
+        parts = places.take(parts)
+    return parts, count
 
 
 def aggregate(objective: Objective, parts: Labels, count: int) -> Objective:
@@ -53,6 +58,7 @@ def _grow_parts(
             continue
         found = 0
         for entry in range(indptr[node], indptr[node + 1]):
+            anticipate(indices, entry, parts, pull)
             if labels[indices[entry]] == labels[node]:
                 found = tally(pull, seen, found, parts[indices[entry]], data[entry])
         u, v = weights[node, 0], weights[node, 1]

@@ -11,7 +11,8 @@ from nx_planted.objective import Objective
 
 def nested_parts(objective: Objective, labels: Labels, rng: np.random.Generator) -> list[Labels]:
     """Ever larger connected parts of the communities, of rising value, and then the partition."""
-    levels, groups = [], singletons(len(labels))
+    levels: list[Labels] = []
+    groups = singletons(len(labels))
     coarse, homes, final = objective, labels, objective.value(labels)
     while True:
         parts, count = split(coarse, homes, visiting_order(len(coarse), rng))

@@ -4,7 +4,7 @@ import numpy as np
 
 from nx_planted.arrays import Flags, Floats, Integers, Labels
 from nx_planted.objective import Objective
-from nx_planted.runtime.kernels import kernel
+from nx_planted.runtime.kernels import CACHED_NODES, LOOKAHEAD, ahead, kernel, prefetch
 from nx_planted.runtime.monitor import Monitor
 
 # A move must gain this share of the node's own terms, so that rounding error breaks no tie.
@@ -67,6 +67,7 @@ def _sweep(
         active[node] = False
         found = 0
         for entry in range(indptr[node], indptr[node + 1]):
+            anticipate(indices, entry, labels, pull)
             found = tally(pull, seen, found, labels[indices[entry]], data[entry])
         u, v = weights[node, 0], weights[node, 1]
         penalty = u * (totals[own, 1] - v) + v * (totals[own, 0] - u)
@@ -86,6 +87,14 @@ def _sweep(
             for entry in range(indptr[node], indptr[node + 1]):
                 active[indices[entry]] |= labels[indices[entry]] != best
     return moves
+
+
+@kernel
+def anticipate(indices: Integers, entry: int, labels: Labels, pull: Floats) -> None:
+    """Request the labels of the coming neighbours, and the `pull` of the nearer ones."""
+    if len(labels) > CACHED_NODES:
+        prefetch(labels, ahead(indices, entry, 2 * LOOKAHEAD))
+        prefetch(pull, labels[ahead(indices, entry, LOOKAHEAD)])
 
 
 @kernel

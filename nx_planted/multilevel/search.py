@@ -21,7 +21,12 @@ from nx_planted.runtime.threads import both
 GENERATION_BUDGET = 90_000
 MAX_GENERATIONS = 16
 NODES_PER_GENERATION = 8
-PATIENCE = 6
+PATIENCE = 7
+
+# On a graph of this size a generation takes many seconds, so it runs only while the last step
+# gained this much.
+HUGE_SIZE = 5_000_000
+WORTHWHILE_GAIN = 1e-4
 
 # The shares of the communities and of the nodes that a generation's two children start anew.
 FREED_COMMUNITIES = 0.5
@@ -49,6 +54,11 @@ class Search:
         affordable = 1 + GENERATION_BUDGET / self.objective.size
         useful = len(self.objective) / NODES_PER_GENERATION
         return math.ceil(min(affordable, useful, MAX_GENERATIONS))
+
+    @property
+    def is_huge(self) -> bool:
+        """Whether a pass over the graph is too costly to spend on a small chance of a gain."""
+        return self.objective.size > HUGE_SIZE
 
     def fork(self) -> "Search":
         """The same search with an independent generator."""
@@ -91,9 +101,13 @@ class Search:
 
     def refine(self, partitions: list[Labels]) -> Labels:
         """A partition at least as good as each of these, which have the right count already."""
-        best, stale = self.recombine(partitions), 0
+        least_gain, patience = (WORTHWHILE_GAIN, 1) if self.is_huge else (TOLERANCE, PATIENCE)
+        record, stale = max(map(self.objective.value, partitions)), 0
+        best = self.recombine(partitions)
         for _ in range(self.generations):
-            if stale == PATIENCE or not self.monitor.proceed("refining"):
+            value = self.objective.value(best)
+            record, stale = value, 0 if value > record + least_gain else stale + 1
+            if stale == patience or not self.monitor.proceed("refining"):
                 break
             communities = (self.rng.random(count_of(best)) < FREED_COMMUNITIES).take(best)
             nodes = self.rng.random(len(best)) < FREED_NODES
@@ -102,8 +116,7 @@ class Search:
                 partial(self.fork()._rebuild, best, nodes),
                 self.objective.size,
             )
-            before, best = self.objective.value(best), self.recombine([best, *children])
-            stale = 0 if self.objective.value(best) > before + TOLERANCE else stale + 1
+            best = self.recombine([best, *children])
         return best
 
     def recombine(self, partitions: list[Labels]) -> Labels:

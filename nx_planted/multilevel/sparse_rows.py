@@ -11,15 +11,12 @@ from nx_planted.arrays import Floats, Integers, Labels
 from nx_planted.labels import renumber
 from nx_planted.multilevel.moves import tally
 from nx_planted.objective import Objective
-from nx_planted.runtime.kernels import kernel, prefetch
+from nx_planted.runtime.kernels import CACHED_NODES, LOOKAHEAD, ahead, kernel, prefetch
 from nx_planted.runtime.monitor import Monitor
 
 # Non-zeros in a row, and sweeps before rounding. More of either gained less than another cycle.
 WIDTH = 3
 SWEEPS = 2
-
-# How many entries ahead a neighbour's row is requested from memory.
-LOOKAHEAD = 12
 
 _SLOT = np.dtype([("column", np.uint32), ("value", np.float32)])
 
@@ -37,10 +34,10 @@ class SparseRows:
 
     def relax(self, order: Integers, monitor: Monitor, sweeps: int = SWEEPS) -> None:
         """Raise the relaxation's value, a row at a time."""
-        objective, state = self._objective, (self._rows, self._totals, *self._scratch)
+        objective = self._objective
         for _ in range(sweeps):
             for batch in monitor.batches("sparse rows", order, WIDTH * objective.size):
-                _update_rows(*objective.arrays, batch, *state)
+                _update_rows(*objective.arrays, batch, self._rows, self._totals, *self._scratch)
 
     def labels(self) -> Labels:
         """The column of each row's largest value."""
@@ -69,13 +66,17 @@ def _update_rows(
     gains: Floats,
 ) -> None:
     """Set each row to the largest positive entries of its gradient, normalised."""
-    width, last = rows.shape[1], len(indices) - 1
+    width = rows.shape[1]
     for node in order:
         u, v = weights[node, 0], weights[node, 1]
         _add_row(totals, rows, node, -u, -v)
         found = 0
         for entry in range(indptr[node], indptr[node + 1]):
-            prefetch(rows, indices[entry + LOOKAHEAD if entry + LOOKAHEAD < last else last])
+            if len(rows) > CACHED_NODES:
+                prefetch(rows, ahead(indices, entry, 2 * LOOKAHEAD))
+                for slot in range(width):
+                    prefetch(pull, rows[ahead(indices, entry, LOOKAHEAD), slot]["column"])
+                    prefetch(totals, rows[ahead(indices, entry, LOOKAHEAD), slot]["column"])
             for slot in range(width):
                 held = rows[indices[entry], slot]
                 if held["value"] == 0:

@@ -4,9 +4,18 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import overload
+
+from nx_planted.arrays import Integers
+
+# Below this many nodes their data stays in the cache, and prefetching only costs time.
+CACHED_NODES = 40_000
+
+# Matrix entries between the request for some memory and its use.
+LOOKAHEAD = 12
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -49,3 +58,9 @@ def _prefetch(_: Any, array: Any, row: Any) -> Any:  # pragma: no cover - runs i
 @overload(prefetch, inline="always")
 def _compile_prefetch(array, row):  # type: ignore[no-untyped-def]  # pragma: no cover
     return lambda array, row: _prefetch(array, row)
+
+
+@kernel
+def ahead(indices: Integers, entry: int, distance: int) -> int:
+    """The neighbour that a pass over the matrix will meet `distance` entries later."""
+    return indices[np.uint32(entry + distance if entry + distance < len(indices) else entry)]

@@ -209,7 +209,12 @@ def _inner(first: Floats, second: Floats) -> float:
 
 @kernel
 def _reflect(
-    state: Floats, boxed: Floats, cost: Floats, step: float, relaxation: float, target: Floats
+    state: Floats,
+    boxed: Floats,
+    cost: Floats,
+    step: np.floating,
+    relaxation: np.floating,
+    target: Floats,
 ) -> None:
     """Set target = Z - U + step C, and take Z's share of the next update out of the state."""
     for i in range(len(state)):

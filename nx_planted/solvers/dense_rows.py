@@ -8,7 +8,7 @@ import numpy as np
 
 from nx_planted.arrays import Floats, Integers
 from nx_planted.objective import Objective
-from nx_planted.runtime.kernels import kernel, prefetch
+from nx_planted.runtime.kernels import LOOKAHEAD, ahead, kernel, prefetch
 from nx_planted.runtime.monitor import Monitor
 from nx_planted.solvers.report import SolverReport, Status
 
@@ -24,9 +24,6 @@ MOMENTUM = 0.7
 # Sweeps end when one gains less than this share of `tol`.
 LAST_GAIN = 0.02
 MAX_SWEEPS = 300
-
-# How many entries ahead a neighbour's row is requested from memory.
-LOOKAHEAD = 16
 
 
 def solve_dense_rows(
@@ -68,14 +65,14 @@ def _update_rows(
     totals: Floats,
 ) -> float:
     """Turn each row to its gradient and a little beyond, and return the gain in <C, V V^T>."""
-    width, last = rows.shape[1], len(indices) - 1
+    width = rows.shape[1]
     pull, gradient = np.empty(width, np.float32), np.empty(width)
     gain = 0.0
     for node in order:
         for axis in range(width):
             pull[axis] = 0
         for entry in range(indptr[node], indptr[node + 1]):
-            prefetch(rows, indices[entry + LOOKAHEAD if entry + LOOKAHEAD < last else last])
+            prefetch(rows, ahead(indices, entry, 2 * LOOKAHEAD))
             link, other = np.float32(data[entry]), indices[entry]
             for axis in range(width):
                 pull[axis] += link * rows[other, axis]
@@ -89,12 +86,12 @@ def _update_rows(
         if squares < 1e-200:
             continue
         length = np.sqrt(squares)
-        ahead, back = (1 + momentum) / length, momentum
-        scale = 1 / np.sqrt((1 + momentum) ** 2 + back * back - 2 * ahead * back * before)
+        forth, back = (1 + momentum) / length, momentum
+        scale = 1 / np.sqrt((1 + momentum) ** 2 + back * back - 2 * forth * back * before)
         for axis in range(width):
-            change = (ahead * gradient[axis] - back * rows[node, axis]) * scale - rows[node, axis]
+            change = (forth * gradient[axis] - back * rows[node, axis]) * scale - rows[node, axis]
             rows[node, axis] += change
             totals[0, axis] += u * change
             totals[1, axis] += v * change
-        gain += 2 * ((ahead * squares - back * before) * scale - before)
+        gain += 2 * ((forth * squares - back * before) * scale - before)
     return gain

@@ -36,6 +36,8 @@ class Point(NamedTuple):
 
     def factor(self) -> Floats:
         """Rows whose Gram matrix is the point's positive part, the heaviest column last."""
+        values: Floats
+        vectors: Floats
         if self.right is None:
             values, vectors = np.linalg.eigh(self.left)
         else:

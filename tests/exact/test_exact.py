@@ -1,0 +1,66 @@
+import networkx as nx
+import numpy as np
+import pytest
+from scipy.optimize import linprog
+
+from nx_planted import Status, maximize_modularity
+from nx_planted.exact import highs, pair_program
+from nx_planted.exact.partitions import solve_exactly
+from nx_planted.inputs.network import read_network
+from nx_planted.objective import make_objective
+from nx_planted.runtime.monitor import Monitor
+from tests.oracles import best_value, cost_matrix, random_graph
+
+
+@pytest.mark.parametrize("patience", [0, 4], ids=["integer rounds", "linear rounds"])
+def test_reaches_the_optimum_from_a_bad_incumbent(patience, monkeypatch):
+    monkeypatch.setattr(pair_program, "PATIENCE", patience)
+    rng = np.random.default_rng(patience)
+    for _ in range(60):
+        G, k = random_graph(rng, 8), [None, None, 2, 3, 6][rng.integers(5)]
+        objective = make_objective(read_network(G, "weight", allow_directed=True), 1, True)
+        incumbent = rng.permutation(8).astype(np.int32) % (k or 3)
+        labels, bound, report = solve_exactly(objective, incumbent, k, rng, Monitor())
+        optimum = best_value(cost_matrix(G), k)
+        assert objective.value(labels) == pytest.approx(optimum, abs=1e-10)
+        assert optimum <= bound <= optimum + 1e-10
+        assert report.status is Status.CONVERGED
+        assert k in (None, labels.max() + 1)
+
+
+def test_published_optima():
+    for G, optimum in (nx.karate_club_graph(), 0.419790), (nx.les_miserables_graph(), 0.560008):
+        result = maximize_modularity(G, weight=None, method="exact")
+        assert result.is_optimal
+        assert result.objective == pytest.approx(optimum, abs=1e-6)
+
+
+def test_the_limit_is_on_components():
+    G = nx.disjoint_union_all([nx.path_graph(5)] * 90)
+    assert maximize_modularity(G, resolution=100, method="exact").is_optimal
+
+
+def test_time_limit_leaves_a_valid_bound():
+    G = nx.gnm_random_graph(90, 600, seed=1)
+    result = maximize_modularity(G, method="exact", time_limit=2)
+    assert (result.solver.status, result.is_optimal) == (Status.TIME_LIMIT, False)
+    assert result.upper_bound >= maximize_modularity(G).objective
+
+
+def slow_highs(monitor):
+    runner = highs.Highs(monitor)
+    runner._slow.add(linprog)
+    return runner
+
+
+def test_slow_solves_run_in_a_child_process():
+    result = slow_highs(Monitor()).run(linprog, {}, c=[-1, -2], A_ub=[[1, 1]], b_ub=[3])
+    assert result.x.tolist() == [0, 3]
+
+
+def test_a_child_that_hangs_is_killed_and_one_that_fails_is_reported(monkeypatch):
+    monkeypatch.setattr(highs, "_CHILD", "import time; time.sleep(600)")
+    assert slow_highs(Monitor(0)).run(linprog, {}, c=[1]).status == highs.STOPPED
+    monkeypatch.setattr(highs, "_CHILD", "raise SystemExit(3)")
+    with pytest.raises(RuntimeError, match="code 3"):
+        slow_highs(Monitor()).run(linprog, {}, c=[1])

@@ -1,0 +1,210 @@
+"""What every public function does with its input."""
+
+import copy
+import pickle
+import random
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+from fractions import Fraction
+from functools import partial
+
+import networkx as nx
+import numpy as np
+import pytest
+from scipy import sparse
+
+import nx_planted as planted
+from nx_planted import InvalidInputError
+
+
+def memberships(G, **options):
+    nodes = sorted(G) if isinstance(G, nx.Graph) else list(range(G.shape[0]))
+    chances = planted.membership_probabilities(G, [nodes[:17], nodes[17:]], **options)
+    return {node: row.round(6).tolist() for node, row in chances.items()}
+
+
+COMMUNITY_CALLS = {
+    "sdp": planted.sdp_communities,
+    "sdp, k": partial(planted.sdp_communities, k=3),
+    "modularity": planted.modularity_sdp_communities,
+    "lowrank": partial(planted.modularity_sdp_communities, method="lowrank"),
+    "lowrank, k": partial(planted.modularity_sdp_communities, k=3, method="lowrank"),
+    "fit": lambda G, **options: planted.fit_planted_partition(G, **options).communities,
+    "maximize": lambda G, **options: planted.maximize_modularity(G, **options).communities,
+}
+UNDIRECTED_CALLS = {
+    "clusters": partial(planted.planted_clusters, num_clusters=2, cluster_size=5),
+    "subgraph": partial(planted.dense_subgraph, size=5),
+    "subgraph test": partial(planted.dense_subgraph_test, size=5),
+    "test": lambda G, **options: np.round(
+        planted.community_test(G, trials=9, **options), 9
+    ).tolist(),
+    "memberships": memberships,
+    "reduction": lambda G, **options: list(planted.reduce_planted_clique(G, **options).edges),
+}
+CALLS = COMMUNITY_CALLS | UNDIRECTED_CALLS
+
+
+def over(calls):
+    return pytest.mark.parametrize("call", calls.values(), ids=calls)
+
+
+def karate(convert=lambda weight: weight, create_using=nx.Graph):
+    G = create_using()
+    G.add_weighted_edges_from(
+        (u, v, convert(w)) for u, v, w in nx.karate_club_graph().edges(data="weight")
+    )
+    return G
+
+
+@over(CALLS)
+def test_order_of_construction_and_views_change_nothing(call):
+    G = karate()
+    edges = [(v, u, data) for u, v, data in G.edges(data=True)]
+    random.Random(1).shuffle(edges)
+    larger = nx.Graph([*edges, (0, 99), (98, 99)])
+    subclass = type("Subclass", (nx.Graph,), {})
+    expected = call(G)
+    for same in nx.Graph(edges), larger.subgraph(G), nx.freeze(G.copy()), subclass(G):
+        assert call(same) == expected
+
+
+@over(CALLS)
+def test_graph_is_left_alone(call):
+    G = karate()
+    before = copy.deepcopy(G)
+    call(G)
+    assert nx.utils.graphs_equal(G, before)
+    assert not G.__networkx_cache__
+
+
+@over(CALLS)
+def test_sparse_arrays_are_graphs_with_the_same_loops(call):
+    G = karate()
+    G.add_edge(3, 3, weight=6)
+    array = nx.to_scipy_sparse_array(G, nodelist=range(34))
+    before = array.copy()
+    for same in array, array.tocoo().astype(np.int8), sparse.csc_matrix(array), array.todok():
+        assert call(same) == call(G)
+    assert call(array, weight=None) == call(G, weight=None)
+    assert (array != before).nnz == 0
+
+
+@over(CALLS)
+def test_parallel_edges_add(call):
+    multi = nx.MultiGraph()
+    for u, v, weight in karate().edges(data="weight"):
+        multi.add_edges_from([(u, v)] * weight)
+    assert call(multi) == call(karate())
+    assert call(multi, weight=None) == call(karate())
+
+
+@over(CALLS)
+@pytest.mark.parametrize(
+    "convert",
+    [
+        Decimal,
+        Fraction,
+        np.float32,
+        lambda w: np.int32(w * 3e8),
+        lambda w: w * 1e300,
+        lambda w: w * 1e-300,
+    ],
+)
+def test_type_and_unit_of_weights_change_nothing(call, convert):
+    assert call(karate(convert)) == call(karate())
+
+
+@over(CALLS)
+def test_missing_weights_count_as_one(call):
+    expected = call(karate(lambda _: 1))
+    assert call(karate(), weight=None) == expected
+    assert call(karate(), weight="absent") == expected
+    assert call(karate(bool)) == expected
+    assert call(karate(np.bool_)) == expected
+
+
+@over(CALLS)
+@pytest.mark.parametrize("create_using", [nx.Graph, nx.MultiGraph])
+@pytest.mark.parametrize(
+    ("weight", "error"),
+    [
+        *((value, InvalidInputError) for value in (np.nan, np.inf, -1, 10**400)),
+        *((value, TypeError) for value in ("2", None, 1j)),
+    ],
+)
+def test_bad_weight_names_its_edge(call, create_using, weight, error):
+    G = karate(create_using=create_using)
+    G.add_edge(5, 20, weight=weight)
+    with pytest.raises(error, match=r"edge \(5, 20\)"):
+        call(G)
+
+
+@over(CALLS)
+def test_bad_kinds_of_argument(call):
+    with pytest.raises(TypeError, match="weight"):
+        call(karate(), weight=lambda u, v, data: 1)
+    with pytest.raises(InvalidInputError, match="seed"):
+        call(karate(), seed="one")
+    with pytest.raises(TypeError, match="NetworkX graph"):
+        call(np.ones((34, 34)))
+    with pytest.raises(InvalidInputError, match="square"):
+        call(sparse.csr_array((34, 35)))
+    with pytest.raises(TypeError, match="real"):
+        call(sparse.eye_array(34, dtype=complex))
+    with pytest.raises(InvalidInputError, match=r"edge \(0, 0\)"):
+        call(-sparse.eye_array(34))
+
+
+@over(CALLS)
+def test_seeds(call):
+    python_state, numpy_state = random.getstate(), pickle.dumps(np.random.get_state())  # noqa: NPY002
+    assert call(karate(), seed=np.int64(5)) == call(karate(), seed=5)
+    for make in random.Random, np.random.RandomState, np.random.default_rng:
+        assert call(karate(), seed=make(5)) == call(karate(), seed=make(5))
+    assert random.getstate() == python_state
+    assert pickle.dumps(np.random.get_state()) == numpy_state  # noqa: NPY002
+    call(karate(), seed=None)
+    assert random.getstate() != python_state
+
+
+@over(CALLS)
+def test_threads_agree_and_nothing_is_printed(call, capfd):
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(call, [karate()] * 3)) == [call(karate())] * 3
+    assert capfd.readouterr() == ("", "")
+
+
+@over(UNDIRECTED_CALLS)
+def test_directed_graphs_are_refused(call):
+    for G in karate(create_using=nx.DiGraph), sparse.triu(nx.adjacency_matrix(karate())):
+        with pytest.raises(nx.NetworkXNotImplemented):
+            call(G)
+
+
+@over(COMMUNITY_CALLS)
+def test_an_asymmetric_array_is_a_directed_graph(call):
+    G = karate(create_using=nx.DiGraph)
+    G.add_edge(4, 4, weight=3)
+    assert call(nx.to_scipy_sparse_array(G, nodelist=range(34))) == call(G)
+
+
+@over(COMMUNITY_CALLS)
+def test_any_hashable_nodes_come_back(call):
+    names = [object(), "one", (2, "b"), frozenset({3}), 4.5, b"five", -6, 10**30, *range(8, 34)]
+    G = nx.relabel_nodes(karate(), dict(enumerate(names)))
+    communities = call(G)
+    assert {id(node) for community in communities for node in community} == set(map(id, G))
+    assert nx.community.is_partition(G, communities)
+    assert sorted(communities, key=len, reverse=True) == communities
+
+
+@over(COMMUNITY_CALLS)
+def test_null_graph(call):
+    assert call(nx.Graph()) == []
+    assert call(sparse.csr_array((0, 0))) == []
+
+
+def test_error_class_is_caught_as_either():
+    assert issubclass(InvalidInputError, ValueError)
+    assert issubclass(InvalidInputError, nx.NetworkXError)

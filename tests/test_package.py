@@ -1,0 +1,45 @@
+"""The package as a whole, in processes of its own."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import nx_planted
+
+
+def run(code, **environment):
+    command = [sys.executable, "-W", "error", "-c", code]
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def test_importing_networkx_stays_light_and_silent():
+    loaded = run("import sys, networkx; print(*sys.modules)").split()
+    assert "nx_planted.backend.info" in loaded
+    assert not {"numpy", "numba", "scipy", "sklearn", "scs"} & set(loaded)
+
+
+def test_hash_seed_and_thread_count_change_nothing():
+    code = (
+        "import networkx as nx, nx_planted as p\n"
+        "G = nx.relabel_nodes(nx.powerlaw_cluster_graph(120, 2, 0.8, seed=1), str)\n"
+        "print([sorted(c) for c in p.modularity_sdp_communities(G.subgraph(set(G) - {'7'}))])"
+    )
+    assert len({run(code, PYTHONHASHSEED=n, OMP_NUM_THREADS=n) for n in "12"}) == 1
+
+
+def test_exports_agree_with_the_stub_and_the_reference():
+    root = Path(__file__).parents[1]
+    stub = Path(nx_planted.__file__).with_suffix(".pyi").read_text()
+    assert sorted(re.findall(r" as (\w+)", stub)) == dir(nx_planted)
+    reference = (root / "docs" / "reference.md").read_text()
+    for name in dir(nx_planted):
+        assert getattr(nx_planted, name).__doc__
+        assert re.search(rf"`{name}\b", reference), name
+    with pytest.raises(AttributeError, match="louvain"):
+        _ = nx_planted.louvain
