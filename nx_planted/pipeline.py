@@ -14,7 +14,7 @@ from nx_planted.multilevel.moves import visiting_order
 from nx_planted.multilevel.search import Search
 from nx_planted.multilevel.sparse_rows import SparseRows
 from nx_planted.options import Options
-from nx_planted.rounding import k_means
+from nx_planted.rounding import implied_count, k_means
 from nx_planted.runtime.threads import both
 from nx_planted.solvers import dense_rows
 from nx_planted.solvers.partition_program import lift_rows, relax_by_admm
@@ -87,7 +87,8 @@ def final_bound(search: Search, outcome: Outcome) -> float:
     """The least bound within reach for the outcome's partition."""
     labels, objective = outcome.partitions[0], search.objective
     bound = _certified(search, outcome)
-    if outcome.report.status != Status.CONVERGED or outcome.report.method == "lowrank":
+    is_loose = outcome.report.status != Status.CONVERGED or outcome.report.method == "lowrank"
+    if is_loose and not closes_gap(objective.value(labels), bound):
         rows, rng, monitor = outcome.free_rows, search.rng, search.monitor
         bound = cheap_bound(objective, labels, search.k, rows, bound, rng, monitor)
     return max(bound, objective.value(labels))
@@ -132,8 +133,9 @@ def _by_admm(search: Search, options: Options, start: Labels, budget: float) -> 
     if search.monitor.timed_out or not relaxation.report.iterations:
         partitions = [start]
     else:
-        rounded = _round(search, options, relaxation.embedding, count_of(start))
-        partitions = [rounded, start] if options.refine else [rounded]
+        counts = {search.k} if search.k else {count_of(start), implied_count(relaxation.embedding)}
+        partitions = [_round(search, options, relaxation.embedding, k) for k in sorted(counts)]
+        partitions += [start] if options.refine else []
     return Outcome(partitions, relaxation.report, relaxation.bound, relaxation.embedding)
 
 

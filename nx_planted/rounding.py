@@ -17,6 +17,12 @@ STARTS, FEW_CENTRES, SMALL = 3, 24, 500
 JITTER = 1e-5
 
 
+def implied_count(embedding: Floats) -> int:
+    """The number of communities that Y stands for: a row of a cluster matrix sums to its size."""
+    sizes = embedding @ embedding.sum(axis=0)
+    return max(round(float((1 / np.maximum(sizes, 1)).sum())), 1)
+
+
 def k_means(embedding: Floats, k: int, rng: np.random.Generator) -> Labels:
     """Cluster the rows in their k leading principal directions, where a partition's rows lie."""
     from sklearn.cluster import KMeans

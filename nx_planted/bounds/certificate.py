@@ -80,7 +80,7 @@ def cheap_bound(
             partition_dual(objective, labels, form) for form in _forms(objective, labels, k)
         )
 
-    if closes_gap(value, known) or not monitor.proceed("bound"):
+    if not monitor.proceed("bound"):
         return known
     for dual in duals():
         worthwhile = known - LEAST_IMPROVEMENT * (known - value)
@@ -103,7 +103,7 @@ def _forms(objective: Objective, labels: Labels, k: int | None) -> list[int | No
     """The k of each certificate to try. They need a number for each node and community."""
     if len(labels) * count_of(labels) > max(4 * objective.size, 4e6):
         return []
-    return [k, None] if k else [None]
+    return [k, None] if k and k > 1 else [None]
 
 
 def _has_attracted_node(objective: Objective, labels: Labels) -> bool:

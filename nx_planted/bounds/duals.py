@@ -121,7 +121,7 @@ def partition_dual(objective: Objective, labels: Labels, k: int | None) -> Dual:
         sums, masses = np.bincount(labels, u), np.bincount(labels, sizes)
         u -= sizes * ((sums - sums.min()) / np.maximum(masses, 1e-200)).take(labels)
         r -= u[:, None]
-        y -= u
+        y += u
     r[nodes, labels] = 0
     is_exact = (r.min(axis=1) >= -ZERO * sizes).all() and (not k or masses.all())
     r[r < ZERO * sizes[:, None]] = 0

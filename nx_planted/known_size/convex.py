@@ -55,7 +55,7 @@ def solve_convex(
     def goal(point: Point) -> float:
         return (problem.value(labels_of(point)) + problem.step) / unit / rounding
 
-    program = admm.Program(cost, spectral_set, box, trace)
+    program = admm.Program(cost, spectral_set, box, trace, problem.value(start) / unit)
     tolerance = tol * max(problem.value(start), 1) / unit
     solution = admm.solve(
         program, members @ members.T, FIRST_RHO, tolerance, monitor, budget=budget, goal=goal

@@ -20,7 +20,7 @@ from nx_planted.runtime.threads import both
 # need few, and the search ends early when `PATIENCE` in a row gain nothing.
 GENERATION_BUDGET = 90_000
 MAX_GENERATIONS = 16
-NODES_PER_GENERATION = 8
+NODES_PER_GENERATION = 10
 PATIENCE = 7
 
 # On a graph of this size a generation takes many seconds, so it runs only while the last step
@@ -51,8 +51,8 @@ class Search:
     @property
     def generations(self) -> int:
         """The most generations that `refine` runs."""
-        affordable = 1 + GENERATION_BUDGET / self.objective.size
-        useful = len(self.objective) / NODES_PER_GENERATION
+        affordable = 1 + GENERATION_BUDGET / max(self.objective.size, 1)
+        useful = 2 + len(self.objective) / NODES_PER_GENERATION
         return math.ceil(min(affordable, useful, MAX_GENERATIONS))
 
     @property

@@ -51,12 +51,16 @@ ROUNDING_MARGIN = 1e-11
 
 @dataclass(frozen=True)
 class Program:
-    """Maximise <cost, Y> over the Y in both sets, whose eigenvalues' sizes add up to `trace`."""
+    """Maximise <cost, Y> over the Y in both sets, whose eigenvalues' sizes add up to `trace`.
+
+    Some such Y is known to reach the value `attained`.
+    """
 
     cost: Floats
     spectral_set: SpectralSet
     box: Box
     trace: float
+    attained: float
 
 
 @dataclass(frozen=True)
@@ -103,7 +107,7 @@ def solve(
     cost, spectral_set, box = program.cost, program.spectral_set, program.box
     boxed, target, real = np.empty_like(state), np.empty_like(state), state.dtype.type
     box.project(state, boxed)
-    work, next_proof, next_rho, last_value = 0.0, 0, 2 * CHECK_EVERY, -math.inf
+    work, next_proof, next_rho, last_value = 0.0, 0, 2 * CHECK_EVERY, math.inf
     for iteration in count(1):
         work += spectral_set.work + PASS_WORK * cost.size + CALL_WORK
         _reflect(state, boxed, cost, real(1 / rho), real(OVER_RELAXATION), target)
@@ -118,7 +122,8 @@ def solve(
         slack, measures = _measure(program, point, target, boxed, state, rho)
         # A falling value is taken to near its limit like 1 / iteration.
         still_to_fall = max(last_value - measures.value, 0) * iteration / CHECK_EVERY
-        close, proving = measures.value - still_to_fall + GAP_SHARE * tol, goal(point)
+        close = max(measures.value - still_to_fall, program.attained) + GAP_SHARE * tol
+        proving = goal(point)
         last_value = measures.value
         is_ready = measures.bound < max(close - PROOF_ROOM * tol, proving)
         if must_stop or (is_ready and iteration >= next_proof):

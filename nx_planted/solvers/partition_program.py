@@ -111,7 +111,8 @@ def _relax_piece(
     multipliers = (own - offset * row_sums) / ((1 - offset) * squares * unit)
     state[np.diag_indices_from(state)] += multipliers / FIRST_RHO
 
-    program = admm.Program(cost, cone, UnitDiagonal(scale, offset), trace)
+    attained = (own.sum() - offset * row_sums.sum()) / unit
+    program = admm.Program(cost, cone, UnitDiagonal(scale, offset), trace, attained)
     solution = admm.solve(program, state, FIRST_RHO, tol / unit, monitor, budget=budget)
     bound = min(unit * solution.bound + offset * row_sums.sum(), all_gains) + margin
     rows = lift_rows(solution.point.factor(), k)

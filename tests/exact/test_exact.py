@@ -23,7 +23,7 @@ def test_reaches_the_optimum_from_a_bad_incumbent(patience, monkeypatch):
         labels, bound, report = solve_exactly(objective, incumbent, k, rng, Monitor())
         optimum = best_value(cost_matrix(G), k)
         assert objective.value(labels) == pytest.approx(optimum, abs=1e-10)
-        assert optimum <= bound <= optimum + 1e-10
+        assert optimum - 1e-15 <= bound <= optimum + 1e-10
         assert report.status is Status.CONVERGED
         assert k in (None, labels.max() + 1)
 

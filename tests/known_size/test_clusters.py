@@ -16,7 +16,7 @@ from nx_planted import (
 )
 from nx_planted.inputs.network import read_network
 from nx_planted.known_size.likelihood import solve_likelihood
-from nx_planted.known_size.methods import METHODS
+from nx_planted.known_size.methods import METHODS, solve
 from nx_planted.known_size.problem import Problem
 from nx_planted.runtime.monitor import Monitor
 from tests.oracles import best_clusters, known_size_value, tiny_graphs, value_of
@@ -61,7 +61,8 @@ def test_convex_programs_match_scs_on_the_whole_program(method, count, size):
     # Uneven weights keep a proof from stopping the solver short of the relaxation's optimum.
     nx.set_edge_attributes(G, {edge: rng.uniform(0.9, 1) for edge in G.edges}, "weight")
     expected = known_size_value(links_of(G), count, size, method == "nuclear")
-    bound = fit_planted_clusters(G, count, size, method=method).upper_bound
+    problem = Problem(read_network(G, "weight"), count, size)
+    bound = solve(problem, method, None, None, 1e-4, rng, Monitor())[1] * problem.network.unit / 2
     assert expected * (1 - 1e-6) <= bound <= expected * (1 + 1e-4)
 
 

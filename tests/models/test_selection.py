@@ -41,8 +41,11 @@ def test_weights_alone_can_carry_the_clusters():
 
 
 def test_heavy_nodes_are_not_a_community():
-    G, mass = nx.complete_graph(40), np.random.default_rng(0).lognormal(size=40)
-    nx.set_edge_attributes(G, {(u, v): mass[u] * mass[v] for u, v in G.edges}, "weight")
+    G, rng = nx.complete_graph(40), np.random.default_rng(0)
+    mass = rng.lognormal(size=40)
+    nx.set_edge_attributes(
+        G, {(u, v): mass[u] * mass[v] * rng.lognormal(0, 0.3) for u, v in G.edges}, "weight"
+    )
     assert len(sdp_communities(G)) == 1
 
 
