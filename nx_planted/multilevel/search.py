@@ -1,5 +1,6 @@
 """The multilevel search, and the one refinement that every method ends with."""
 
+import itertools
 import math
 from dataclasses import dataclass, replace
 from functools import partial
@@ -29,7 +30,8 @@ HUGE_SIZE = 5_000_000
 WORTHWHILE_GAIN = 1e-4
 
 # The shares of the communities and of the nodes that a generation's two children start anew.
-FREED_COMMUNITIES = 0.5
+# Every third generation restarts altogether, which can change the number of communities.
+FREED_COMMUNITIES = 0.5, 0.5, 1.0
 FREED_NODES = 0.4
 
 # The penalty is raised at most this often in search of k communities.
@@ -104,12 +106,12 @@ class Search:
         least_gain, patience = (WORTHWHILE_GAIN, 1) if self.is_huge else (TOLERANCE, PATIENCE)
         record, stale = max(map(self.objective.value, partitions)), 0
         best = self.recombine(partitions)
-        for _ in range(self.generations):
+        for share in itertools.islice(itertools.cycle(FREED_COMMUNITIES), self.generations):
             value = self.objective.value(best)
             record, stale = value, 0 if value > record + least_gain else stale + 1
             if stale == patience or not self.monitor.proceed("refining"):
                 break
-            communities = (self.rng.random(count_of(best)) < FREED_COMMUNITIES).take(best)
+            communities = (self.rng.random(count_of(best)) < share).take(best)
             nodes = self.rng.random(len(best)) < FREED_NODES
             children = both(
                 partial(self.fork()._rebuild, best, communities),

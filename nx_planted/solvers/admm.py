@@ -36,7 +36,10 @@ RHO_TARGET, RHO_BAND = 3.0, 1.6
 LATE, LATE_BAND = 60, 4.0
 
 # The optimum is known only by an estimate, which gets the rest of the tolerance for its error.
-GAP_SHARE = 0.85
+GAP_SHARE = 0.8
+
+# A falling value has about this share of the iterations so far still to go, at its present rate.
+TAIL = 0.6
 
 # A bound is put to the proof once its estimate leaves this share of the tolerance as room.
 PROOF_ROOM = 0.1
@@ -120,8 +123,7 @@ def solve(
         if iteration % CHECK_EVERY and not must_stop:
             continue
         slack, measures = _measure(program, point, target, boxed, state, rho)
-        # A falling value is taken to near its limit like 1 / iteration.
-        still_to_fall = max(last_value - measures.value, 0) * iteration / CHECK_EVERY
+        still_to_fall = max(last_value - measures.value, 0) * TAIL * iteration / CHECK_EVERY
         close = max(measures.value - still_to_fall, program.attained) + GAP_SHARE * tol
         proving = goal(point)
         last_value = measures.value
