@@ -82,20 +82,19 @@ class Search:
         """After a `resize`, move nodes and groups of nodes while that gains."""
         return cycle(self.objective, self.resize(labels), self.k, self.rng, self.monitor)
 
-    def climb(self, labels: Labels) -> Labels:
-        """A cycle on sparse rows, which may leave the partition far behind, and a `polish`."""
-        return self.polish(cycle(self.objective, labels, None, self.rng, self.monitor, relax=True))
+    def leap(self, labels: Labels) -> Labels:
+        """A cycle on sparse rows, which may leave the partition and its count far behind."""
+        return cycle(self.objective, labels, None, self.rng, self.monitor, relax=True)
 
     def from_scratch(self) -> Labels:
         """A partition found from singletons."""
-        return self.climb(singletons(len(self.objective)))
+        return self.polish(self.leap(singletons(len(self.objective))))
 
     def from_finer(self) -> Labels:
         """Like `from_scratch`, under a penalty that is raised until it gives k communities."""
         labels, factor = singletons(len(self.objective)), 1.0
         for _ in range(MAX_RAISES):
-            finer = self.objective.scaled(factor)
-            labels = cycle(finer, labels, None, self.rng, self.monitor, relax=True)
+            labels = self.scaled(factor).leap(labels)
             if not self.k or count_of(labels) >= self.k or self.monitor.timed_out:
                 break
             factor *= 1 + self.k / count_of(labels)
@@ -129,11 +128,10 @@ class Search:
             return best
         small = replace(self, objective=aggregate(self.objective, groups, count))
         start = lift(best, groups, count)
-        found = both(
-            partial(small.fork().climb, start), small.fork().from_scratch, small.objective.size
-        )
+        jobs = [partial(small.fork().leap, labels) for labels in (start, singletons(count))]
+        found = [small.polish(labels) if self.k else labels for labels in both(jobs[0], jobs[1], small.objective.size)]
         return small.best([start, *found]).take(groups)
 
     def _rebuild(self, labels: Labels, freed: Flags) -> Labels:
         alone = count_of(labels) + singletons(len(labels))
-        return self.climb(renumber(np.where(freed, alone, labels))[0])
+        return self.polish(self.leap(renumber(np.where(freed, alone, labels))[0]))

@@ -6,13 +6,14 @@ import numpy as np
 from scipy import linalg
 
 from nx_planted.arrays import Floats
+from nx_planted.runtime.kernels import kernel
 
 # Up to this size a full projection costs about as much as the calls of a tracked step.
 FULL_PROJECTION_NODES = 40
 
 # Vectors kept beyond those above the cut, so that an eigenvalue is seen before it crosses it.
-MIN_SPARE = 6
-SPARE_SHARE = 0.15
+MIN_SPARE = 4
+SPARE_SHARE = 0.1
 
 # Steps from the first guess, and the calls before the rank has settled enough to trim the block.
 FIRST_STEPS = 3
@@ -31,7 +32,7 @@ class TrackedEigenspace:
 
     def __init__(self, guess: Floats, rng: np.random.Generator) -> None:
         self._basis, self._rng, self._calls, self._cut = guess, rng, 0, 0.0
-        self.width = guess.shape[1] + 2 * MIN_SPARE
+        self.width = guess.shape[1] + 3 * MIN_SPARE
 
     @property
     def _steps(self) -> int:
@@ -81,25 +82,55 @@ def _improve(matrix: Floats, basis: Floats, cut: float) -> tuple[Floats, Floats]
     """
     image = matrix @ basis
     ritz = basis.T @ image
-    quotients = ritz.diagonal()
-    turn = image - basis @ ritz
-    # Davidson's preconditioner: without it the directions on light nodes are found last.
-    depth = cut - matrix.diagonal()
-    depth = np.maximum(depth, 0) + DAMPING * np.abs(depth).mean() + 1e-9
-    turn /= depth[:, None] + np.maximum(quotients - cut, 0)
-    turn /= np.sqrt(_column_dots(turn, turn)) + 1e-20
+    quotients = ritz.diagonal().copy()
+    turn = basis @ ritz
+    _precondition(image, turn, cut - matrix.diagonal(), np.maximum(quotients - cut, 0))
     turn -= basis @ (basis.T @ turn)
     turned_image = matrix @ turn
-    lengths = _column_dots(turn, turn) + 1e-3
-    slope, far = _column_dots(turn, image), _column_dots(turn, turned_image) / lengths
-    angle = np.arctan2(2 * slope / np.sqrt(lengths), quotients - far) / 2
-    step = np.tan(angle.clip(-np.pi / 4, np.pi / 4)) / np.sqrt(lengths)
-    block = basis + turn * step
-    image += turned_image * step
+    _take_best_turns(basis, image, quotients, turn, turned_image)
     sygvd = linalg.lapack.ssygvd if matrix.dtype == np.float32 else linalg.lapack.dsygvd
-    values, rotation, _ = sygvd(block.T @ image, block.T @ block)
-    return values, block @ rotation
+    values, rotation, _ = sygvd(turn.T @ turned_image, turn.T @ turn)
+    return values, turn @ rotation
 
 
-def _column_dots(first: Floats, second: Floats) -> Floats:
-    return np.einsum("ij,ij->j", first, second)
+@kernel
+def _precondition(image: Floats, fitted: Floats, depths: Floats, heights: Floats) -> None:
+    """Overwrite `fitted` with the unit directions of the residuals, each divided by the diagonal.
+
+    That is Davidson's preconditioner; without it the directions on light nodes are found last.
+    """
+    n, width = image.shape
+    floor, squares = 0.0, np.zeros(width, image.dtype)
+    for i in range(n):
+        floor += DAMPING * abs(depths[i]) / n
+    for i in range(n):
+        depth = image.dtype.type((depths[i] if depths[i] > 0 else 0.0) + floor + 1e-9)
+        for j in range(width):
+            fitted[i, j] = (image[i, j] - fitted[i, j]) / (depth + heights[j])
+            squares[j] += fitted[i, j] * fitted[i, j]
+    for j in range(width):
+        squares[j] = 1 / (np.sqrt(squares[j]) + 1e-15)
+    for i in range(n):
+        for j in range(width):
+            fitted[i, j] *= squares[j]
+
+
+@kernel
+def _take_best_turns(basis: Floats, image: Floats, quotients: Floats, turn: Floats, turned_image: Floats) -> None:
+    """Turn each vector as far as raises its quotient most; write it and its image over the turn's."""
+    n, width = basis.shape
+    squares, slopes, fars = np.zeros(width, basis.dtype), np.zeros(width, basis.dtype), np.zeros(width, basis.dtype)
+    for i in range(n):
+        for j in range(width):
+            squares[j] += turn[i, j] * turn[i, j]
+            slopes[j] += turn[i, j] * image[i, j]
+            fars[j] += turn[i, j] * turned_image[i, j]
+    steps = np.zeros(width, basis.dtype)
+    for j in range(width):
+        length = np.sqrt(squares[j] + 1e-3)
+        angle = np.arctan2(2 * slopes[j] / length, quotients[j] - fars[j] / length**2) / 2
+        steps[j] = (np.tan(angle) if abs(angle) < np.pi / 4 else np.sign(angle)) / length
+    for i in range(n):
+        for j in range(width):
+            turn[i, j] = basis[i, j] + steps[j] * turn[i, j]
+            turned_image[i, j] = image[i, j] + steps[j] * turned_image[i, j]
