@@ -34,10 +34,18 @@ FAMILIES = {
     "dense weighted": _dense_weighted,
     "neighbours": lambda n: nx.Graph(kneighbors_graph(np.random.default_rng(0).random((n, 3)), 8)),
     "directed": lambda n: nx.scale_free_graph(n, seed=1),
-    "components": lambda n: nx.disjoint_union_all(nx.gnm_random_graph(10, 14, s) for s in range(n // 10)),
-    "strings": lambda n: nx.relabel_nodes(nx.powerlaw_cluster_graph(n, 3, 0.5, seed=1), "user{}".format),
+    "components": lambda n: nx.disjoint_union_all(
+        nx.gnm_random_graph(10, 14, s) for s in range(n // 10)
+    ),
+    "strings": lambda n: nx.relabel_nodes(
+        nx.powerlaw_cluster_graph(n, 3, 0.5, seed=1), "user{}".format
+    ),
 }
-METRIC = {"metric": "modularity"} if "metric" in inspect.signature(nx.community.leiden_communities).parameters else {}
+METRIC = (
+    {"metric": "modularity"}
+    if "metric" in inspect.signature(nx.community.leiden_communities).parameters
+    else {}
+)
 
 # Each takes a graph and a partition of it into four.
 CALLS = {
@@ -66,7 +74,10 @@ def families(_):
         cells = []
         for small, large in inputs:
             try:
-                base, seconds = min(timed(call, *small)[1] for _ in range(2)), timed(call, *large)[1]
+                base, seconds = (
+                    min(timed(call, *small)[1] for _ in range(2)),
+                    timed(call, *large)[1],
+                )
                 cells.append(f"{seconds:.2f} ({seconds / base:.0f})")
             except nx.NetworkXNotImplemented:
                 cells.append("-")
@@ -79,9 +90,21 @@ def others(_):
     cliques = {n: nx.gnp_random_graph(n, 0.5, seed=1) for n in (100, 1000)}
     fits = {n: nx_planted.maximize_modularity(FAMILIES["grid"](n)) for n in SIZES}
     for name, sizes, call in [
-        ("planted_cluster_graph", SIZES, lambda n: nx_planted.planted_cluster_graph(n, 10, n // 10, 100 / n, 5 / n)),
-        ("reduce_planted_clique, n^2 / 4 edges", cliques, lambda n: nx_planted.reduce_planted_clique(cliques[n])),
-        ("cluster_matrix", SIZES, lambda n: plotting.cluster_matrix(fits[n], ax=plt.Figure().gca())),
+        (
+            "planted_cluster_graph",
+            SIZES,
+            lambda n: nx_planted.planted_cluster_graph(n, 10, n // 10, 100 / n, 5 / n),
+        ),
+        (
+            "reduce_planted_clique, n^2 / 4 edges",
+            cliques,
+            lambda n: nx_planted.reduce_planted_clique(cliques[n]),
+        ),
+        (
+            "cluster_matrix",
+            SIZES,
+            lambda n: plotting.cluster_matrix(fits[n], ax=plt.Figure().gca()),
+        ),
         ("recovery_limits", SIZES, lambda n: nx_planted.recovery_limits(n, 2, n // 2, 0.1, 0.05)),
         ("phase_region", SIZES, lambda n: nx_planted.phase_region(0.5, 1 / n)),
     ]:
@@ -107,8 +130,18 @@ LONG_WORK = {
     "exact": (nx_planted.maximize_modularity, 200, 10, {"method": "exact"}),
     "sdp": (nx_planted.dense_subgraph, 3000, 100, {"size": 30, "method": "sdp"}),
     "nuclear": (nx_planted.dense_subgraph, 1500, 100, {"size": 30, "method": "nuclear"}),
-    "mle": (nx_planted.planted_clusters, 80, 30, {"num_clusters": 5, "cluster_size": 12, "method": "mle"}),
-    "auto, known sizes": (nx_planted.planted_clusters, 500_000, 20, {"num_clusters": 3, "cluster_size": 50}),
+    "mle": (
+        nx_planted.planted_clusters,
+        80,
+        30,
+        {"num_clusters": 5, "cluster_size": 12, "method": "mle"},
+    ),
+    "auto, known sizes": (
+        nx_planted.planted_clusters,
+        500_000,
+        20,
+        {"num_clusters": 3, "cluster_size": 50},
+    ),
     "community_test": (nx_planted.community_test, 200_000, 20, {}),
     "membership_probabilities": (_halves, 200_000, 20, {}),
 }
@@ -137,7 +170,10 @@ def _refusals():
     resource.setrlimit(resource.RLIMIT_AS, (4 * 10**9, 4 * 10**9))
     G = sparse.eye_array(100_000, k=1) + sparse.eye_array(100_000, k=-1)
     calls = [(nx_planted.sdp_communities, (), method) for method in ("admm", "exact")]
-    calls += [(nx_planted.planted_clusters, (500, 100), m) for m in ("sdp", "nuclear", "mle", "counting", "spectral")]
+    calls += [
+        (nx_planted.planted_clusters, (500, 100), m)
+        for m in ("sdp", "nuclear", "mle", "counting", "spectral")
+    ]
     for function, arguments, method in calls:
         start = perf_counter()
         try:

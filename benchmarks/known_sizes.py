@@ -17,7 +17,9 @@ def _with_cvxpy(G, count, size, method):
         constraints += [cvxpy.normNuc(Y) <= count * size]
     else:
         constraints += [Y >> 0, cvxpy.trace(Y) == count * size]
-    problem = cvxpy.Problem(cvxpy.Maximize(cvxpy.sum(cvxpy.multiply(adjacency, Y)) / 2), constraints)
+    problem = cvxpy.Problem(
+        cvxpy.Maximize(cvxpy.sum(cvxpy.multiply(adjacency, Y)) / 2), constraints
+    )
     eps = 1e-4 if len(G) > 100 else 1e-7
     problem.solve(cvxpy.SCS, eps_abs=eps, eps_rel=eps, time_limit_secs=CVXPY_SECONDS)
     return problem.value, problem.status == "optimal"
@@ -29,7 +31,9 @@ def convex(_):
     for model in (40, 2, 12, 0.5, 0.3), (300, 4, 50, 0.7, 0.15), (300, 4, 50, 0.4, 0.15):
         G = nx_planted.planted_cluster_graph(*model, seed=1)
         for method in "sdp", "nuclear":
-            result, seconds = timed(nx_planted.fit_planted_clusters, G, *model[1:3], method=method, repeats=3)
+            result, seconds = timed(
+                nx_planted.fit_planted_clusters, G, *model[1:3], method=method, repeats=3
+            )
             (value, is_solved), taken = timed(_with_cvxpy, G, *model[1:3], method)
             above = "" if is_solved else "> "
             figures = f"{seconds:.3f}", f"{above}{taken:.1f}", f"{above}{taken / seconds:.0f}"
@@ -39,7 +43,11 @@ def convex(_):
 def hidden(arguments):
     """The default method: how often the planted truth or the known clique is found exactly."""
     header("graph", "found", "seconds")
-    for model, graphs in [((2000, 1, 40, 1, 0.5), 20), ((100_000, 1, 100, 0.15, 2e-4), 5), ((300, 4, 50, 0.7, 0.15), 20)]:
+    for model, graphs in [
+        ((2000, 1, 40, 1, 0.5), 20),
+        ((100_000, 1, 100, 0.15, 2e-4), 5),
+        ((300, 4, 50, 0.7, 0.15), 20),
+    ]:
         found = total = 0
         for seed in range(graphs):
             G = nx_planted.planted_cluster_graph(*model, seed=seed)
@@ -51,7 +59,11 @@ def hidden(arguments):
         G = load(arguments.data, name)
         runs = [timed(nx_planted.dense_subgraph, G, size, seed=seed) for seed in range(10)]
         found = sum(nx.density(G.subgraph(nodes)) == 1 for nodes, _ in runs)
-        row(f"{name}, clique of {size}", f"{found} of 10 seeds", f"{sum(s for _, s in runs) / 10:.2f}")
+        row(
+            f"{name}, clique of {size}",
+            f"{found} of 10 seeds",
+            f"{sum(s for _, s in runs) / 10:.2f}",
+        )
 
 
 if __name__ == "__main__":

@@ -30,10 +30,15 @@ SEEDS = 3
 
 def _measure(path, tool, seconds):
     """Mean modularity and seconds, over as many of the seeds as `seconds` allows."""
-    tool(nx.Graph(nx.ring_of_cliques(300, 6)) if "planted" in tool.__name__ else nx.path_graph(9), 0)
+    tool(
+        nx.Graph(nx.ring_of_cliques(300, 6)) if "planted" in tool.__name__ else nx.path_graph(9), 0
+    )
     G, runs = pickle.loads(path.read_bytes()), []
     gc.freeze()  # or the collector charges each tool for scanning the graph
-    while len(runs) < SEEDS and sum(taken for _, taken in runs) * (1 + 1 / max(len(runs), 1)) < seconds:
+    while (
+        len(runs) < SEEDS
+        and sum(taken for _, taken in runs) * (1 + 1 / max(len(runs), 1)) < seconds
+    ):
         runs.append(timed(tool, G, len(runs)))
     return np.mean([(nx.community.modularity(G, found), taken) for found, taken in runs], axis=0)
 
@@ -48,15 +53,26 @@ def large(arguments):
             for tool, function in TOOLS.items():
                 try:
                     limit = arguments.timeout
-                    results[name, tool] = apart(_measure, path, function, limit * 0.6, seconds=limit)
+                    results[name, tool] = apart(
+                        _measure, path, function, limit * 0.6, seconds=limit
+                    )
                 except ModuleNotFoundError:
                     results[name, tool] = None
-        row(name, *("-" if (x := results[name, tool]) is None else f"{x[0]:.4f} ({x[1]:.2g})" for tool in TOOLS))
+        row(
+            name,
+            *(
+                "-" if (x := results[name, tool]) is None else f"{x[0]:.4f} ({x[1]:.2g})"
+                for tool in TOOLS
+            ),
+        )
     for tool in "igraph", "nx Louvain":
         pairs = [(results[name, "nx_planted"], results[name, tool]) for name in LARGE]
         ratios = [peer[1] / ours[1] for ours, peer in pairs if peer is not None]
         gain = min(ours[0] - peer[0] for ours, peer in pairs if peer is not None)
-        print(f"\n{tool} over ours: {geometric_mean(ratios):.2f} times in the geometric mean,", end=" ")
+        print(
+            f"\n{tool} over ours: {geometric_mean(ratios):.2f} times in the geometric mean,",
+            end=" ",
+        )
         print(f"{min(ratios):.1f} at least; our least gain is {gain:+.5f}")
     _plot(results, arguments.figure)
 
@@ -66,7 +82,9 @@ def _plot(results, path):
     for ax, name in zip(axes.flat, LARGE, strict=False):
         for (color, tool), marker in zip(enumerate(TOOLS), "*Xoovs^DP", strict=True):
             if (point := results[name, tool]) is not None:
-                ax.scatter(point[1], point[0], 140 if color == 0 else 36, f"C{color}", marker, label=tool)
+                ax.scatter(
+                    point[1], point[0], 140 if color == 0 else 36, f"C{color}", marker, label=tool
+                )
         ax.set(title=name, xscale="log", xlabel="seconds", ylabel="modularity")
     axes[-1, -1].axis("off")
     axes[-1, -1].legend(*axes[0, 0].get_legend_handles_labels(), loc="center", frameon=False)
@@ -76,10 +94,14 @@ def _plot(results, path):
 def small(arguments):
     """Modularity on the smaller graphs, beside the best of ten leidenalg runs to convergence."""
     header("graph", "nx_planted, mean", "leidenalg, best", "difference")
-    names = sorted(path.name.removesuffix(".edges.gz") for path in arguments.data.glob("*.edges.gz"))
+    names = sorted(
+        path.name.removesuffix(".edges.gz") for path in arguments.data.glob("*.edges.gz")
+    )
     for name in ["karate", *(name for name in names if name not in LARGE)]:
         G = load(arguments.data, name)
-        ours = np.mean([nx.community.modularity(G, tools.planted(G, seed)) for seed in range(SEEDS)])
+        ours = np.mean(
+            [nx.community.modularity(G, tools.planted(G, seed)) for seed in range(SEEDS)]
+        )
         best = max(nx.community.modularity(G, tools.leidenalg(G, seed, -1)) for seed in range(10))
         row(name, f"{ours:.5f}", f"{best:.5f}", f"{ours - best:+.5f}")
 

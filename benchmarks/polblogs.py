@@ -36,7 +36,9 @@ def main():
     G, truth = read_blogs(arguments.gml)
     degrees = np.array([degree for _, degree in G.degree])
     print(f"{len(G):,} nodes and {G.size():,} edges (the talk: 1,222 and 16,714)")
-    print(f"Degrees: max {degrees.max()}, mean {degrees.mean():.0f}, median {np.median(degrees):.0f} (the talk: 351, 27, 13)")
+    print(
+        f"Degrees: max {degrees.max()}, mean {degrees.mean():.0f}, median {np.median(degrees):.0f} (the talk: 351, 27, 13)"
+    )
     if arguments.figure:
         plt.hist(degrees, bins=70)
         plt.gca().set(xlabel="degree", ylabel="blogs")
@@ -45,14 +47,23 @@ def main():
     nx_planted.maximize_modularity(nx.gnm_random_graph(100, 300, seed=1))
     header("program", "the talk", "its procedure", "k = 2, refine=False", "k = 2")
     for name, reported, fit, model in [
-        ("constant penalty", 195, nx_planted.fit_planted_partition, {"penalty": np.median(degrees) / len(G)}),
+        (
+            "constant penalty",
+            195,
+            nx_planted.fit_planted_partition,
+            {"penalty": np.median(degrees) / len(G)},
+        ),
         ("modularity", 62, nx_planted.maximize_modularity, {}),
     ]:
         runs = [timed(as_in_the_talk, fit, G, **model)]
         for refine in False, True:
             result, seconds = timed(fit, G, 2, refine=refine, **model)
             runs.append((result.communities, seconds))
-        row(name, reported, *(f"{nx_planted.misclassified(truth, found)} ({s:.1f} s)" for found, s in runs))
+        row(
+            name,
+            reported,
+            *(f"{nx_planted.misclassified(truth, found)} ({s:.1f} s)" for found, s in runs),
+        )
     print(f"\nModularity with k = 2: {result.objective:.5f}, at most {result.upper_bound:.5f}")
     chosen = nx_planted.sdp_communities(G, 2)
     print(f"sdp_communities(G, 2) misclassifies {nx_planted.misclassified(truth, chosen)}")

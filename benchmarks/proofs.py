@@ -45,7 +45,14 @@ def planted(_):
             for given in (k, None) if n < 1_000_000 else (k,):
                 labels, is_optimal, *costs = apart(_measure, path, given)
                 wrong = (~matched(labels, truth)).sum()
-                row(f"{n:,}", (k, a, b), bool(given), wrong, is_optimal, *(f"{x:.1f}" for x in costs))
+                row(
+                    f"{n:,}",
+                    (k, a, b),
+                    bool(given),
+                    wrong,
+                    is_optimal,
+                    *(f"{x:.1f}" for x in costs),
+                )
 
 
 def threshold(_):
@@ -73,13 +80,22 @@ def exact(arguments):
     ratios = []
     for name in *PROVABLE, "jazz", "netscience":
         G = load(arguments.data, name)
-        result, seconds = timed(nx_planted.maximize_modularity, G, method="exact", time_limit=EXACT_SECONDS)
+        result, seconds = timed(
+            nx_planted.maximize_modularity, G, method="exact", time_limit=EXACT_SECONDS
+        )
         peer = "not run"
         if name in PROVABLE:
             taken = apart(_igraph_seconds, G, seconds=IGRAPH_SECONDS + 3)
             ratios.append((taken or IGRAPH_SECONDS) / seconds)
             peer = f"{taken:.2f}" if taken else f"> {IGRAPH_SECONDS}"
-        row(name, f"{result.objective:.6f}", f"{result.upper_bound:.6f}", result.is_optimal, f"{seconds:.2f}", peer)
+        row(
+            name,
+            f"{result.objective:.6f}",
+            f"{result.upper_bound:.6f}",
+            result.is_optimal,
+            f"{seconds:.2f}",
+            peer,
+        )
     print(f"\nAt least {geometric_mean(ratios):.0f} times igraph's speed in the geometric mean")
 
 
@@ -87,12 +103,26 @@ def bounds(arguments):
     """The default bound of maximize_modularity."""
     header("graph", "nodes", "modularity", "bound", "seconds")
     for name in "celegans-metabolic", "email-urv", "polblogs", "cora", "email-Enron":
-        result, seconds = timed(nx_planted.maximize_modularity, G := load(arguments.data, name), repeats=3)
-        row(name, f"{len(G):,}", f"{result.objective:.4f}", f"{result.upper_bound:.4f}", f"{seconds:.2f}")
+        result, seconds = timed(
+            nx_planted.maximize_modularity, G := load(arguments.data, name), repeats=3
+        )
+        row(
+            name,
+            f"{len(G):,}",
+            f"{result.objective:.4f}",
+            f"{result.upper_bound:.4f}",
+            f"{seconds:.2f}",
+        )
     adjacency = planted_array(20_000, 4, 0.002, 0.0004, 1)[0]
     for k in None, 4:
         result, seconds = timed(nx_planted.maximize_modularity, adjacency, k)
-        row(f"4 planted clusters, k = {k}", "20,000", f"{result.objective:.4f}", f"{result.upper_bound:.4f}", f"{seconds:.2f}")
+        row(
+            f"4 planted clusters, k = {k}",
+            "20,000",
+            f"{result.objective:.4f}",
+            f"{result.upper_bound:.4f}",
+            f"{seconds:.2f}",
+        )
 
 
 if __name__ == "__main__":

@@ -56,7 +56,9 @@ def leidenalg(G, seed, rounds=2):
     import leidenalg
 
     kind = leidenalg.ModularityVertexPartition
-    return groups(G, leidenalg.find_partition(as_igraph(G), kind, seed=seed, n_iterations=rounds).membership)
+    return groups(
+        G, leidenalg.find_partition(as_igraph(G), kind, seed=seed, n_iterations=rounds).membership
+    )
 
 
 def sdp_clustering(G, seed):

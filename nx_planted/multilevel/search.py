@@ -129,7 +129,10 @@ class Search:
         small = replace(self, objective=aggregate(self.objective, groups, count))
         start = lift(best, groups, count)
         jobs = [partial(small.fork().leap, labels) for labels in (start, singletons(count))]
-        found = [small.polish(labels) if self.k else labels for labels in both(jobs[0], jobs[1], small.objective.size)]
+        found = [
+            small.polish(labels) if self.k else labels
+            for labels in both(jobs[0], jobs[1], small.objective.size)
+        ]
         return small.best([start, *found]).take(groups)
 
     def _rebuild(self, labels: Labels, freed: Flags) -> Labels:

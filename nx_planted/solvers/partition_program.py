@@ -21,7 +21,7 @@ from nx_planted.solvers.report import SolverReport, Status
 from nx_planted.solvers.spectral_sets import PsdCone
 
 # Y's rows are scaled by this power of their cost, which evens out hubs and leaves.
-SCALING_POWER = 0.38
+SCALING_POWER = 0.35
 LEAST_ROW_SHARE = 0.01
 
 # The first rho, for a cost whose norm equals the variable's trace.

@@ -116,10 +116,16 @@ def _precondition(image: Floats, fitted: Floats, depths: Floats, heights: Floats
 
 
 @kernel
-def _take_best_turns(basis: Floats, image: Floats, quotients: Floats, turn: Floats, turned_image: Floats) -> None:
+def _take_best_turns(
+    basis: Floats, image: Floats, quotients: Floats, turn: Floats, turned_image: Floats
+) -> None:
     """Turn each vector as far as raises its quotient most; write it and its image over the turn's."""
     n, width = basis.shape
-    squares, slopes, fars = np.zeros(width, basis.dtype), np.zeros(width, basis.dtype), np.zeros(width, basis.dtype)
+    squares, slopes, fars = (
+        np.zeros(width, basis.dtype),
+        np.zeros(width, basis.dtype),
+        np.zeros(width, basis.dtype),
+    )
     for i in range(n):
         for j in range(width):
             squares[j] += turn[i, j] * turn[i, j]
