@@ -84,6 +84,16 @@ def families(_):
         row(name, *cells)
 
 
+def beside_louvain(_):
+    """Louvain's time over that of the default calls at 1,600 nodes, where it is closest."""
+    graphs = {name: make(1600) for name, make in FAMILIES.items() if name != "dense weighted"}
+    header("call", *graphs)
+    bases = [timed(CALLS["Louvain"], G, None, repeats=5)[1] for G in graphs.values()]
+    for name in "sdp_communities", "modularity_sdp_communities":
+        seconds = [timed(CALLS[name], G, None, repeats=5)[1] for G in graphs.values()]
+        row(name, *(f"{base / taken:.1f}" for base, taken in zip(bases, seconds, strict=True)))
+
+
 def others(_):
     """Seconds for the functions that take no ordinary graph, at two sizes."""
     header("call", "n", "seconds", "growth")
@@ -116,7 +126,7 @@ def _noise(n, degree):
     return planted_array(n, 1, degree / n, degree / n, 1)[0]
 
 
-def _halves(G, **options):
+def _memberships(G, **options):
     n = G.shape[0]
     return nx_planted.membership_probabilities(G, [range(i, n, 20) for i in range(20)], **options)
 
@@ -143,7 +153,7 @@ LONG_WORK = {
         {"num_clusters": 3, "cluster_size": 50},
     ),
     "community_test": (nx_planted.community_test, 200_000, 20, {}),
-    "membership_probabilities": (_halves, 200_000, 20, {}),
+    "membership_probabilities": (_memberships, 500_000, 20, {}),
 }
 STOP_AFTER = 3
 
@@ -188,4 +198,4 @@ def refusals(_):
 
 
 if __name__ == "__main__":
-    sections(__doc__, [families, others, stopping, refusals], data=False)
+    sections(__doc__, [families, beside_louvain, others, stopping, refusals], data=False)

@@ -107,7 +107,7 @@ def small(arguments):
 
 
 def _options(command):
-    command.add_argument("--timeout", type=float, default=70, help="seconds for a tool on a graph")
+    command.add_argument("--timeout", type=float, default=50, help="seconds for a tool on a graph")
     command.add_argument("--figure", type=Path, default="peers.png")
 
 

@@ -15,7 +15,7 @@ def modularity_matrix(G):
     return adjacency - np.outer(degrees, degrees) / degrees.sum(), degrees
 
 
-def solve_directly(G, *, form, degree_power, seconds):
+def solve_directly(G, form, degree_power, *, seconds):
     """SCS's optimum on the modularity scale, and whether it finished within `seconds`.
 
     The variable is D^p Y D^p for p = `degree_power`; `form` is "primal" or "dual".

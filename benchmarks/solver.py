@@ -8,10 +8,11 @@ from benchmarks.scs_programs import solve_directly, solve_with_cvxpy
 
 HEADLINE = "jazz", "usair97", "netscience", "celegans-metabolic"
 
-# SCS is credited with its fastest formulation. Each is stopped at the best time so far.
-FORMULATIONS = ("primal", 0.25), ("primal", 0.4), ("primal", 0), ("dual", 0.25)
-CVXPY_SECONDS = 60
-BLOGS_MULTIPLE = 550
+# Beside the program as written, SCS gets it under our own row scaling and in dual form, and is
+# credited with the fastest. Each of these is stopped at the best time so far.
+FORMULATIONS = ("primal", 0.35), ("primal", 0.25), ("dual", 0.35)
+SCS_SECONDS = 60
+BLOGS_MULTIPLE = 510
 
 
 def ours(G):
@@ -38,42 +39,34 @@ def values(arguments):
 
 
 def beside_scs(arguments):
-    """Seconds beside SCS at eps 1e-4."""
-    header("graph", "ours", "SCS", "ratio", "SCS's best form", "SCS's value", "SCS through CVXPY")
-    ratios = {}
+    """SCS's seconds at eps 1e-4, and in brackets their multiple of ours."""
+    header("graph", "ours", "through CVXPY", "as written", "best form", "which", "SCS's value")
+    ratios = []
     for name in "karate", *HEADLINE:
-        G, best = load(arguments.data, name), (300, "unfinished", float("nan"))
-        seconds = ours(G)[1]
+        G = load(arguments.data, name)
+        seconds, repeats = ours(G)[1], 5 if name == "karate" else 1
+        modelled = timed(solve_with_cvxpy, G, seconds=SCS_SECONDS, repeats=repeats)
+        written = timed(solve_directly, G, "primal", 0, seconds=SCS_SECONDS, repeats=repeats)
+        best, which = written, "as written"
         for form, power in FORMULATIONS:
-            options = {"form": form, "degree_power": power, "seconds": best[0]}
-            (value, is_solved), taken = timed(
-                solve_directly, G, **options, repeats=5 if len(G) < 50 else 1
-            )
-            best = min(best, (taken, f"{form}, p = {power}", value)) if is_solved else best
-        repeats = 3 if len(G) < 50 else 1
-        (_, is_solved), modelled = timed(
-            solve_with_cvxpy, G, seconds=CVXPY_SECONDS, repeats=repeats
-        )
-        ratios[name] = best[0] / seconds
-        figures = (
-            f"{seconds:.3f}",
-            f"{best[0]:.3g}",
-            f"{ratios[name]:.3g}",
-            best[1],
-            f"{best[2]:.5f}",
-        )
-        row(name, *figures, f"{'' if is_solved else '> '}{modelled:.3g}")
-    print(
-        f"\nGeometric mean without karate: {geometric_mean(ratios[name] for name in HEADLINE):.0f}"
-    )
+            run = timed(solve_directly, G, form, power, seconds=best[1], repeats=repeats)
+            if run[0][1] and run[1] < best[1]:
+                best, which = run, f"{form}, p = {power}"
+        runs = modelled, written, best
+        cells = [f"{'' if done else '> '}{s:.3g} ({s / seconds:.3g})" for (_, done), s in runs]
+        row(name, f"{seconds:.3f}", *cells, which, f"{best[0][0]:.5f}")
+        ratios.append([taken / seconds for _, taken in runs])
+    means = [f"({geometric_mean(column):.0f})" for column in zip(*ratios[1:], strict=True)]
+    row("geometric mean without karate", "", *means, "", "")
 
 
 def blogs(arguments):
     """Political blogs, with SCS capped."""
     G = load(arguments.data, "polblogs")
     seconds, (form, power) = ours(G)[1], FORMULATIONS[0]
-    options = {"form": form, "degree_power": power, "seconds": BLOGS_MULTIPLE * seconds}
-    (value, is_solved), taken = timed(solve_directly, G, **options)
+    (value, is_solved), taken = timed(
+        solve_directly, G, form, power, seconds=BLOGS_MULTIPLE * seconds
+    )
     header("ours", "SCS", "ratio", "SCS finished", "SCS's value")
     row(f"{seconds:.2f}", f"{taken:.0f}", f"{taken / seconds:.0f}", is_solved, f"{value:.5f}")
 

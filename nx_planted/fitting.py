@@ -73,7 +73,9 @@ class Fit:
         network, model, search, outcome = self.network, self.model, self.search, self.outcome
         labels, monitor = outcome.partitions[0], search.monitor
         value, bound = search.objective.value(labels), pipeline.final_bound(search, outcome)
-        embedding = pipeline.final_embedding(search, outcome, closes_gap(value, bound))
+        embedding = pipeline.final_embedding(
+            replace(search, k=model.k), outcome, closes_gap(value, bound)
+        )
         if isinstance(embedding, sparse.csr_array) and np.prod(embedding.shape) <= DENSE_EMBEDDING:
             embedding = embedding.toarray()
         status = Status.TIME_LIMIT if monitor.timed_out else outcome.report.status

@@ -11,7 +11,7 @@ from nx_planted.bounds.certificate import certify, cheap_bound, closes_gap
 from nx_planted.exact.partitions import solve_exactly
 from nx_planted.labels import count_of, indicators, singletons
 from nx_planted.multilevel.moves import visiting_order
-from nx_planted.multilevel.search import Search
+from nx_planted.multilevel.search import SMALL_NODES, Search
 from nx_planted.multilevel.sparse_rows import SparseRows
 from nx_planted.options import Options
 from nx_planted.rounding import implied_count, k_means
@@ -20,9 +20,11 @@ from nx_planted.solvers import dense_rows
 from nx_planted.solvers.partition_program import lift_rows, relax_by_admm
 from nx_planted.solvers.report import SolverReport, Status
 
-# "auto" runs ADMM up to this size, for at most this much counted work: under a second.
-AUTO_ADMM_NODES = 1_500
+# "auto" runs ADMM on small graphs, for at most this much counted work: under a second.
 AUTO_ADMM_WORK = 2.0e10
+
+# A proof keeps a number for each node and community. It is cheap up to this many times the graph.
+CHEAP_PROOF = 4
 
 # Sweeps of the sparse rows when no multilevel search follows them.
 UNREFINED_SWEEPS = 50
@@ -46,7 +48,7 @@ def solve(search: Search, options: Options, initial: Labels | None) -> Outcome:
     """Run the method of `options`. The first partition is never worse than `initial`."""
     n, k, method = len(search.objective), search.k, options.method
     if method == "auto":
-        method = "admm" if n <= AUTO_ADMM_NODES else "lowrank"
+        method = "admm" if n <= SMALL_NODES else "lowrank"
     given = [] if initial is None else [initial]
     # A method that was asked for by name runs even if a proof leaves it nothing to find.
     may_skip = options.method in ("auto", "exact")
@@ -69,10 +71,11 @@ def solve(search: Search, options: Options, initial: Labels | None) -> Outcome:
 
     partitions = [*given, *outcome.partitions]
     outcome = replace(outcome, partitions=[search.best(partitions)])
-    if options.refine:
-        outcome = _proved(search, outcome) or replace(
-            outcome, partitions=[search.refine(partitions)]
-        )
+    if options.refine and not search.monitor.timed_out:
+        # Among many communities a proof costs more than the refinement that it could save.
+        is_cheap = n * count_of(outcome.partitions[0]) <= CHEAP_PROOF * search.objective.size
+        proved = _proved(search, outcome) if is_cheap else None
+        outcome = proved or replace(outcome, partitions=[search.refine(partitions)])
     if method != "exact":
         return outcome
     if proved := _proved(search, Outcome(outcome.partitions, skipped, outcome.bound)):
@@ -87,7 +90,7 @@ def final_bound(search: Search, outcome: Outcome) -> float:
     """The least bound within reach for the outcome's partition."""
     labels, objective = outcome.partitions[0], search.objective
     bound = _certified(search, outcome)
-    is_loose = outcome.report.status != Status.CONVERGED or outcome.report.method == "lowrank"
+    is_loose = outcome.report.status != Status.CONVERGED or outcome.bound == math.inf
     if is_loose and not closes_gap(objective.value(labels), bound):
         rows, rng, monitor = outcome.free_rows, search.rng, search.monitor
         bound = cheap_bound(objective, labels, search.k, rows, bound, rng, monitor)
@@ -103,7 +106,7 @@ def final_embedding(
         return outcome.embedding
     if outcome.free_rows is not None:
         return lift_rows(outcome.free_rows, search.k)
-    if is_optimal or outcome.report.method != "lowrank":
+    if is_optimal or outcome.report.method != "lowrank" or search.monitor.timed_out:
         return indicators(labels)
     rows = SparseRows(search.objective, labels)
     rows.relax(visiting_order(len(labels), search.rng), search.monitor)

@@ -101,7 +101,7 @@ def all_gains(objective: Objective) -> float:
 
 def _forms(objective: Objective, labels: Labels, k: int | None) -> list[int | None]:
     """The k of each certificate to try. They need a number for each node and community."""
-    if len(labels) * count_of(labels) > max(4 * objective.size, 4e6):
+    if len(labels) * count_of(labels) > max(objective.size, 1e6):
         return []
     return [k, None] if k and k > 1 else [None]
 

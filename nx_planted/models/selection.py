@@ -26,7 +26,7 @@ LOWEST_RESOLUTION = 1 / 4
 FINER_RUNGS = 2, 2**0.5
 
 # On a small graph a few nats decide, so rough fits that find nothing are checked at these rungs.
-CLOSE_CALL_ENTRIES = 5_000
+CLOSE_CALL_NODES = 200
 CLOSE_RUNGS = 1 / 4, 1 / 3, 1 / 2, 3 / 4, 1, 2
 
 # Below this many nats a node, much of a fit is noise, and the spectrum counts more reliably.
@@ -74,10 +74,10 @@ def choose_model(
     if k:
         return best_by(_fit_counted)
     best = best_by(_fit_ladder)
-    if best.savings <= 0 and links.nnz <= CLOSE_CALL_ENTRIES:
+    if best.savings <= 0 and len(network) <= CLOSE_CALL_NODES:
         best = best_by(_fit_closely)
     largest = np.flatnonzero(pieces == np.bincount(pieces).argmax())
-    if best.savings > FIRM_SAVINGS * len(largest):
+    if best.savings > FIRM_SAVINGS * len(largest) or monitor.timed_out:
         return best
 
     # Description length gives up on sparse graphs well before the spectrum does.

@@ -26,7 +26,7 @@ def cycle(
     and `k` must be None.
     """
     maps: list[Labels] = []
-    while True:
+    while not monitor.timed_out:
         order = visiting_order(len(objective), rng)
         if relax:
             rows = SparseRows(objective, labels)

@@ -22,6 +22,8 @@ def resize(
         return labels
     if count < k:
         return _open(objective, labels, count, k)
+    if monitor.timed_out:  # no time to group them well
+        return labels % k
     coarse = aggregate(objective, labels, count)
     heaviest = np.argsort(-coarse.weights.sum(axis=1), kind="stable")[:k]
 

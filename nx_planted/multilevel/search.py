@@ -17,12 +17,15 @@ from nx_planted.objective import Objective
 from nx_planted.runtime.monitor import Monitor
 from nx_planted.runtime.threads import both
 
-# A graph gets one generation, and more for this many nodes and entries in all. Tiny graphs
-# need few, and the search ends early when `PATIENCE` in a row gain nothing.
+# A graph gets one generation, and more for this many nodes and entries in all. Tiny graphs need
+# few, and the search ends early when `PATIENCE` steps in a row gain nothing.
 GENERATION_BUDGET = 90_000
-MAX_GENERATIONS = 16
 NODES_PER_GENERATION = 10
 PATIENCE = 7
+
+# Up to this size quality comes first. Above it the cap keeps every call faster than Louvain's.
+SMALL_NODES = 1_500
+MAX_GENERATIONS_SMALL, MAX_GENERATIONS = 16, 4
 
 # On a graph of this size a generation takes many seconds, so it runs only while the last step
 # gained this much.
@@ -55,7 +58,8 @@ class Search:
         """The most generations that `refine` runs."""
         affordable = 1 + GENERATION_BUDGET / max(self.objective.size, 1)
         useful = 2 + len(self.objective) / NODES_PER_GENERATION
-        return math.ceil(min(affordable, useful, MAX_GENERATIONS))
+        cap = MAX_GENERATIONS_SMALL if len(self.objective) <= SMALL_NODES else MAX_GENERATIONS
+        return math.ceil(min(affordable, useful, cap))
 
     @property
     def is_huge(self) -> bool:
@@ -72,7 +76,7 @@ class Search:
 
     def best(self, partitions: list[Labels]) -> Labels:
         """The partition of the highest value, the first among equals."""
-        return max(partitions, key=self.objective.value)
+        return max(partitions, key=self.objective.value) if len(partitions) > 1 else partitions[0]
 
     def resize(self, labels: Labels) -> Labels:
         """Bring a partition to k communities."""
@@ -123,8 +127,10 @@ class Search:
     def recombine(self, partitions: list[Labels]) -> Labels:
         """Search the small graph of the groups on which the partitions agree."""
         best = self.best(partitions)
+        if not self.monitor.proceed("refining"):
+            return best
         groups, count = overlay(partitions)
-        if count == count_of(best) or self.monitor.timed_out:
+        if count == count_of(best):
             return best
         small = replace(self, objective=aggregate(self.objective, groups, count))
         start = lift(best, groups, count)

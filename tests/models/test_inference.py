@@ -15,17 +15,18 @@ from nx_planted import (
     sdp_communities,
 )
 from nx_planted.inputs.network import read_network
-from nx_planted.models import bethe
+from nx_planted.models import bethe, null_graphs
 from nx_planted.models.edges import Edges
-from nx_planted.models.null_graphs import rewired
 from nx_planted.runtime.monitor import Monitor
 
 
-def test_rewiring_is_uniform_over_the_graphs_with_these_degrees():
+@pytest.mark.parametrize("dense_share", [0, 16], ids=["scan", "table"])
+def test_rewiring_is_uniform_over_the_graphs_with_these_degrees(dense_share, monkeypatch):
+    monkeypatch.setattr(null_graphs, "DENSE_SHARE", dense_share)
     edges, rng = Edges.of(read_network(nx.cycle_graph(6), None).links), np.random.default_rng(0)
     seen = Counter()
     for _ in range(1400):
-        edges = rewired(edges, rng, Monitor())
+        edges = null_graphs.rewired(edges, rng, Monitor())
         seen[frozenset(zip(edges.first.tolist(), edges.second.tolist(), strict=True))] += 1
     assert len(seen) == 70  # 60 hexagons and 10 pairs of triangles
     assert stats.chisquare(list(seen.values())).pvalue > 0.001
