@@ -55,7 +55,7 @@ def regimes(arguments):
 
 
 def phases(arguments):
-    """The phase diagram for a partition of about 144 nodes, with p = 4 q = 2 n^-alpha, at most 1."""
+    """The phase diagram for a partition of 144 nodes, with p = 4 q = 2 n^-alpha."""
     n, trials = 144, 4
     points = [
         (alpha, size) for alpha in (0.15, 0.25, 0.35, 0.5, 0.7) for size in (3, 6, 12, 24, 48, 72)
@@ -78,9 +78,8 @@ def phases(arguments):
         f"Recoveries in {len(models) * trials}:",
         dict(zip(METHODS, counts.sum(axis=0).tolist(), strict=True)),
     )
-    print(
-        f"auto's largest shortfall at one point: {(counts.max(axis=1) - counts[:, -1]).max()} of {trials}"
-    )
+    shortfall = (counts.max(axis=1) - counts[:, -1]).max()
+    print(f"auto's largest shortfall at one point: {shortfall} of {trials}")
 
 
 def sharp(arguments):

@@ -36,9 +36,8 @@ def main():
     G, truth = read_blogs(arguments.gml)
     degrees = np.array([degree for _, degree in G.degree])
     print(f"{len(G):,} nodes and {G.size():,} edges (the talk: 1,222 and 16,714)")
-    print(
-        f"Degrees: max {degrees.max()}, mean {degrees.mean():.0f}, median {np.median(degrees):.0f} (the talk: 351, 27, 13)"
-    )
+    figures = f"max {degrees.max()}, mean {degrees.mean():.0f}, median {np.median(degrees):.0f}"
+    print(f"Degrees: {figures} (the talk: 351, 27, 13)")
     if arguments.figure:
         plt.hist(degrees, bins=70)
         plt.gca().set(xlabel="degree", ylabel="blogs")

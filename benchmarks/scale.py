@@ -57,9 +57,8 @@ def small(arguments):
     for name, G in graphs.items():
         seconds = [timed(function, G, repeats=3)[1] for function in DEFAULT_CALLS]
         row(name, *(f"{s:.2f} ({s / base:.1f}x)" for s, base in zip(seconds, bases, strict=True)))
-    print(
-        f"\nLouvain on polblogs: {timed(nx.community.louvain_communities, blogs, seed=0, repeats=5)[1]:.2f}"
-    )
+    louvain = timed(nx.community.louvain_communities, blogs, seed=0, repeats=5)[1]
+    print(f"\nLouvain on polblogs: {louvain:.2f}")
 
 
 def _measure_admm(clusters, p, q):

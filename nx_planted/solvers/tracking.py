@@ -119,7 +119,7 @@ def _precondition(image: Floats, fitted: Floats, depths: Floats, heights: Floats
 def _take_best_turns(
     basis: Floats, image: Floats, quotients: Floats, turn: Floats, turned_image: Floats
 ) -> None:
-    """Turn each vector as far as raises its quotient most; write it and its image over the turn's."""
+    """Turn each vector as far as is best for its quotient, overwriting the last two."""
     n, width = basis.shape
     squares, slopes, fars = (
         np.zeros(width, basis.dtype),
