@@ -115,7 +115,7 @@ def spectrum(arguments):
         )
         ratio = nx_planted.recovery_limits(*model).kesten_stigum.ratio
         predicted = math.sqrt(ratio) + 1 / math.sqrt(ratio) if ratio > 1 else 2
-        ax.hist(values, 60, (-2.5, 2.5), color="0.7")
+        ax.hist(values, bins=60, range=(-2.5, 2.5), color="0.7")
         ax.plot(values[-1], 3, "v", label="largest eigenvalue")
         ax.axvline(predicted, color="C3", lw=0.8, label="its predicted place")
         ax.set(title=f"Kesten-Stigum ratio {ratio:.1f}", xlabel="eigenvalue / noise")

@@ -29,7 +29,8 @@ class Clustering:
     degree_corrected : bool
         Whether each node's share of the penalty follows its degree.
     k : int or None
-        The number of communities that the search was held to, given or chosen.
+        The number of communities that the search was held to, given or chosen. A chosen k is
+        followed by a cut along the graph's components, which can leave more.
     nodes : list
         The order of the rows of `embedding`.
     embedding : array
@@ -57,7 +58,7 @@ class Clustering:
 
     @property
     def is_optimal(self) -> bool:
-        """Whether the partition is proved to be the best, to within 1e-11."""
+        """Whether the partition is proved to be the best, to 1e-11 of max(1, |objective|)."""
         return closes_gap(self.objective, self.upper_bound)
 
     def __repr__(self) -> str:

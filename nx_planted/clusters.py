@@ -54,7 +54,7 @@ class PlantedClusters:
 
     def __repr__(self) -> str:
         bound = "proved optimal" if self.is_optimal else f"upper_bound={self.upper_bound:.6g}"
-        shape = f"{len(self.clusters)} of {len(self.clusters[0])} nodes"
+        shape = f"{len(self.clusters)} of {max(map(len, self.clusters), default=0)} nodes"
         return f"<PlantedClusters, {shape}: objective={self.objective:.6g}, {bound}>"
 
 
@@ -149,7 +149,7 @@ def dense_subgraph(
     >>> dense_subgraph(nx.lollipop_graph(5, 10), 5)
     {0, 1, 2, 3, 4}
     """
-    return planted_clusters(
+    clusters = planted_clusters(
         G,
         1,
         check_integer("size", size, 1),
@@ -161,7 +161,8 @@ def dense_subgraph(
         time_limit=time_limit,
         progress=progress,
         seed=seed,
-    )[0]
+    )
+    return set().union(*clusters)
 
 
 def fit_planted_clusters(
@@ -192,9 +193,11 @@ def fit_planted_clusters(
     tol, rng = check_number("tol", tol, LEAST_TOL), make_generator(seed)
     with Monitor(time_limit, progress) as monitor, single_threaded_blas():
         network = read_network(G, weight)
+        if not len(network):
+            return PlantedClusters([], 0.0, 0.0, SolverReport(method, Status.CERTIFIED))
         problem = Problem(network, *check_clusters(len(network), num_clusters, cluster_size))
-        p = None if p is None else check_number("p", p) / network.unit
-        q = None if q is None else check_number("q", q) / network.unit
+        p = None if p is None else check_number("p", p) / problem.unit
+        q = None if q is None else check_number("q", q) / problem.unit
         methods.check_fit(problem, method)
         labels, bound, report = methods.solve(problem, method, p, q, tol, rng, monitor)
         value, bound = problem.value(labels), min(bound, problem.simple_bound)
@@ -203,8 +206,8 @@ def fit_planted_clusters(
         status = Status.TIME_LIMIT if monitor.timed_out else report.status
         return PlantedClusters(
             clusters=as_sets(labels, network.nodes),
-            objective=_total_weight(value, network.unit),
-            upper_bound=_total_weight(bound, network.unit),
+            objective=_total_weight(value, problem.unit),
+            upper_bound=_total_weight(bound, problem.unit),
             solver=replace(report, status=status, seconds=monitor.seconds),
         )
 

@@ -39,7 +39,8 @@ def sdp_communities(
     G : NetworkX graph or square SciPy sparse array
         Of any class. Parallel edges add up.
     k : int, optional
-        The number of communities. By default the graph decides.
+        The number of communities. By default the graph decides. If it is given, isolated nodes
+        go where they cost least, and in a tie to the largest community.
     weight : hashable or None
         The edge attribute with the weight. An edge without it, or None, counts as 1.
     penalty : float, optional
@@ -51,7 +52,7 @@ def sdp_communities(
         "auto" is ADMM with a budget of work up to 1,500 nodes, and low-rank above.
         "exact" finds and proves the optimum of a small graph.
     refine : bool
-        False returns the rounded relaxation without local search.
+        False skips the local search after rounding the relaxation.
     initial : iterable of sets, optional
         A partition to start from. The answer is never worse.
     tol : float

@@ -12,7 +12,12 @@ from nx_planted import pipeline
 from nx_planted.arrays import Labels
 from nx_planted.bounds.certificate import closes_gap
 from nx_planted.clustering import Clustering
-from nx_planted.inputs.arguments import check_flag, check_integer, check_number, make_generator
+from nx_planted.inputs.arguments import (
+    check_integer,
+    check_number,
+    check_optional_flag,
+    make_generator,
+)
 from nx_planted.inputs.errors import InvalidInputError
 from nx_planted.inputs.network import Graph, Network, read_network
 from nx_planted.inputs.partitions import as_sets, largest_first, read_partition
@@ -41,9 +46,7 @@ def modularity_model(resolution: float) -> ModelRule:
 
 def planted_model(penalty: float | None, degree_corrected: bool | None) -> ModelRule:
     """The rule of `fit_planted_partition`."""
-    corrected = (
-        None if degree_corrected is None else check_flag("degree_corrected", degree_corrected)
-    )
+    corrected = check_optional_flag("degree_corrected", degree_corrected)
     if penalty is None:
         return lambda network, k, rng, monitor: choose_model(network, k, corrected, rng, monitor)
     given = check_number("penalty", penalty)
@@ -86,7 +89,7 @@ class Fit:
             upper_bound=float(bound),
             penalty=penalty_of(network, model.resolution),
             degree_corrected=model.degree_corrected,
-            k=search.k,
+            k=model.k,
             nodes=list(network.nodes),
             embedding=embedding,
             solver=replace(outcome.report, status=status, seconds=monitor.seconds),
@@ -110,6 +113,8 @@ def fit(
         initial = _read_initial(options, network, k)
         options.check_size(network, k)
         model = rule(network, k, model_rng, monitor)
+        if model.k != k:
+            options.check_size(network, model.k)
         objective = make_objective(network, model.resolution, model.degree_corrected)
         search = Search(objective, model.k, solver_rng, monitor)
         starts_solver = initial is not None and model.k in (None, count_of(initial))

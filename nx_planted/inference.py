@@ -12,8 +12,8 @@ from nx_planted.arrays import Floats
 from nx_planted.inputs.arguments import (
     Seed,
     check_choice,
-    check_flag,
     check_integer,
+    check_optional_flag,
     make_generator,
 )
 from nx_planted.inputs.errors import InvalidInputError
@@ -81,6 +81,8 @@ def community_test(
     0.005
     """
     draw = NULL_MODELS[check_choice("null", null, list(NULL_MODELS))]
+    if n_jobs is not None and not check_integer("n_jobs", n_jobs, -(2**31)):
+        raise InvalidInputError("n_jobs must not be 0; -1 uses every core")
     trials, rng = check_integer("trials", trials, 1), make_generator(seed)
     with Monitor(time_limit, progress) as monitor, single_threaded_blas():
         edges = Edges.of(read_network(G, weight).links)
@@ -153,9 +155,7 @@ def membership_probabilities(
     >>> chances[0].round(1), chances[5].round(1)
     (array([1., 0.]), array([0.5, 0.5]))
     """
-    corrected = (
-        None if degree_corrected is None else check_flag("degree_corrected", degree_corrected)
-    )
+    corrected = check_optional_flag("degree_corrected", degree_corrected)
     rng = make_generator(seed)
     with Monitor(time_limit, progress) as monitor, single_threaded_blas():
         network = read_network(G, weight)

@@ -16,6 +16,9 @@ from nx_planted.runtime.kernels import kernel
 # Far beyond where every node is alone, and far below where squared costs overflow.
 MAX_RESOLUTION = 1e100
 
+# The kernels tell a new neighbour by a sum of zero, so no link may underflow to it.
+LEAST_LINK = 1e-100
+
 
 @dataclass(frozen=True)
 class Objective:
@@ -152,7 +155,9 @@ def make_objective(network: Network, resolution: float, degree_corrected: bool) 
     total = total or 1.0
     loops = float(adjacency.trace()) / total
     weights = shares * np.sqrt(drop_last_bits(np.array(resolution)) / 2)
-    return Objective(links.indptr, links.indices, links.data / total, weights, loops)
+    data = links.data / total
+    np.maximum(data, LEAST_LINK, out=data)
+    return Objective(links.indptr, links.indices, data, weights, loops)
 
 
 @kernel

@@ -83,7 +83,7 @@ def solve(search: Search, options: Options, initial: Labels | None) -> Outcome:
     labels, bound, report = solve_exactly(
         search.objective, outcome.partitions[0], k, search.rng, search.monitor
     )
-    return Outcome([labels], report, bound)
+    return Outcome([search.best([*outcome.partitions, labels])], report, min(bound, outcome.bound))
 
 
 def final_bound(search: Search, outcome: Outcome) -> float:
@@ -163,9 +163,7 @@ def _by_sparse_rows(search: Search, options: Options) -> Outcome:
     objective, monitor = search.objective, search.monitor
     if options.refine:
         found = both(search.fork().from_scratch, search.fork().from_finer, objective.size)
-        return Outcome(
-            list(found), SolverReport("lowrank", Status.CONVERGED, 1 + search.generations)
-        )
+        return Outcome(list(found), SolverReport("lowrank", Status.CONVERGED))
     rows, order = (
         SparseRows(objective, singletons(len(objective))),
         visiting_order(len(objective), search.rng),

@@ -205,6 +205,27 @@ def test_null_graph(call):
     assert call(sparse.csr_array((0, 0))) == []
 
 
+@over(CALLS)
+def test_an_array_that_is_symmetric_but_for_rounding_is_undirected(call):
+    array = nx.to_scipy_sparse_array(nx.karate_club_graph(), dtype=float)
+    nudged = array + 1e-13 * sparse.triu(array)
+    assert call(nudged) == call((nudged + nudged.T) / 2)
+
+
+@over(CALLS)
+def test_an_undirected_view_of_unequal_arcs_takes_their_mean(call):
+    arcs = karate(lambda weight: weight - 0.5, nx.DiGraph)
+    arcs.add_weighted_edges_from([(v, u, w + 1) for u, v, w in arcs.edges(data="weight")])
+    assert call(arcs.to_undirected(as_view=True)) == call(karate())
+
+
+@over(COMMUNITY_CALLS)
+def test_weights_that_underflow_are_harmless(call):
+    G = karate()
+    G.add_edges_from(nx.complete_graph(range(40, 60)).edges, weight=5e-323)
+    assert nx.community.is_partition(G, call(G))
+
+
 def test_error_class_is_caught_as_either():
     assert issubclass(InvalidInputError, ValueError)
     assert issubclass(InvalidInputError, nx.NetworkXError)

@@ -43,8 +43,6 @@ def certify(
 ) -> float:
     """A bound that equals the partition's value if that can be proved, or else a loose one."""
     value, loose = objective.value(labels), all_gains(objective)
-    if k in (1, len(labels)):  # there is no other partition
-        return value
     if closes_gap(value, loose):
         return loose
     for form in _forms(objective, labels, k):

@@ -18,7 +18,7 @@ from nx_planted.exact.inequalities import Inequality, stars, triangles
 from nx_planted.labels import components
 from nx_planted.runtime.monitor import Monitor
 
-# The costs are scaled to this total, at which HiGHS's absolute tolerances are below 1e-12 of it.
+# The values at stake are scaled to this, so that HiGHS's tolerances are below 1e-12 of them.
 TOTAL_COST = 1e7
 RESOLUTION = 1e-5
 
@@ -86,7 +86,8 @@ class BranchAndCut:
         self._program, self._rng, self._monitor = program, rng, monitor
         self._highs = Highs(monitor)
         self._columns = pair_columns(len(incumbent))
-        self._unit = (np.abs(program.cost).sum() or 1.0) / TOTAL_COST
+        size = np.maximum(program.cost, 0).sum() + abs(program.value(incumbent))
+        self._unit, self._margin = (size or 1.0) / TOTAL_COST, RESOLUTION if size else 0.0
         width = program.matrix.shape[1]
         self._gains = np.bincount(self._columns.ravel(), program.cost.ravel(), width) / self._unit
         self._low, self._high = np.zeros(width), np.ones(width)
@@ -100,7 +101,7 @@ class BranchAndCut:
     @property
     def bound(self) -> float:
         """No feasible labels have a higher value."""
-        return float(max(self._ceiling, self._best) + RESOLUTION) * self._unit
+        return float(max(self._ceiling, self._best) + self._margin) * self._unit
 
     @property
     def is_solved(self) -> bool:

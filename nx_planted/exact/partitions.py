@@ -13,6 +13,9 @@ from nx_planted.objective import Objective
 from nx_planted.runtime.monitor import Monitor
 from nx_planted.solvers.report import SolverReport, Status
 
+# Covers the rounding error of adding up the pieces.
+SUM_MARGIN = 1e-13
+
 
 def solve_exactly(
     objective: Objective,
@@ -22,7 +25,12 @@ def solve_exactly(
     monitor: Monitor,
 ) -> tuple[Labels, float, SolverReport]:
     """The optimum, or at the time limit the best partition so far, with a bound."""
-    labels, bound, rounds, status = incumbent.copy(), objective.trace, 0, Status.CONVERGED
+    labels, bound, rounds, status = (
+        incumbent.copy(),
+        objective.trace + SUM_MARGIN,
+        0,
+        Status.CONVERGED,
+    )
     for nodes in reversed(objective.pieces(k)):
         if len(nodes) == 1:
             continue

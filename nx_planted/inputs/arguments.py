@@ -45,6 +45,11 @@ def check_flag(name: str, value: object) -> bool:
     raise InvalidInputError(f"{name} must be True or False, got {value!r}")
 
 
+def check_optional_flag(name: str, value: object) -> bool | None:
+    """Accept None too."""
+    return None if value is None else check_flag(name, value)
+
+
 def check_clusters(
     n: int, num_clusters: object, cluster_size: object, least: int = 1
 ) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """From a NetworkX graph or a sparse array to nodes and a CSR matrix."""
 
+import math
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,6 +21,9 @@ Graph: TypeAlias = nx.Graph | sparse.sparray | sparse.spmatrix
 
 # The kernels index with 32 bits, and symmetrising a directed graph doubles its entries.
 MAX_ENTRIES = 2**30 - 1
+
+# An array that is this close to symmetric was meant to be.
+ROUNDING_ASYMMETRY = 1e-12
 
 _values = methodcaller("values")
 
@@ -44,7 +48,7 @@ class Network:
     @cached_property
     def links(self) -> sparse.csr_array:
         """The symmetric part of `adjacency`, without loops."""
-        links = (self.adjacency + self.adjacency.T) / 2 if self.directed else self.adjacency
+        links = _symmetric_part(self.adjacency) if self.directed else self.adjacency
         loops = links.diagonal()
         return _canonical(links - sparse.diags_array(loops) if loops.any() else links)
 
@@ -58,7 +62,10 @@ def read_network(G: Graph, weight: Hashable | None, *, allow_directed: bool = Fa
         directed = G.is_directed()
     elif sparse.issparse(G):
         nodes, adjacency, unit = _read_array(G, weight)
-        directed = not _is_symmetric(adjacency)
+        asymmetry = _asymmetry(adjacency)
+        directed = asymmetry > ROUNDING_ASYMMETRY
+        if asymmetry and not directed:
+            adjacency = _canonical(_symmetric_part(adjacency))
     else:
         raise TypeError(
             f"G must be a NetworkX graph or a SciPy sparse array, got {type(G).__name__}"
@@ -79,7 +86,8 @@ def _read_graph(
     with suppress(TypeError):
         nodes = sorted(nodes)
     rows = list(map(neighbors.__getitem__, nodes))
-    if not all(type(row) is dict for row in rows):
+    is_view = not all(type(row) is dict for row in rows)
+    if is_view:
         rows = [dict(row.items()) for row in rows]  # a view filters again on every pass
     indptr = _offsets(rows)
     indices = _positions(nodes, chain.from_iterable(rows), indptr[-1])
@@ -101,7 +109,9 @@ def _read_graph(
         data = np.ones(len(indices))
     unit = normalize(data, edge_at)
     adjacency = sparse.csr_array((data, indices, indptr), shape=(len(nodes), len(nodes)))
-    if not G.is_directed():
+    if is_view and not G.is_directed():
+        adjacency = _symmetric_part(adjacency)  # a view of arcs can weigh an edge from both ends
+    elif not G.is_directed():
         adjacency = adjacency.T.tocsr()  # the same matrix, its rows sorted in linear time
     return nodes, _canonical(adjacency), unit
 
@@ -152,8 +162,16 @@ def _canonical(matrix: sparse.sparray) -> sparse.csr_array:
     return matrix
 
 
-def _is_symmetric(matrix: sparse.csr_array) -> bool:
-    # Two products with a fixed random vector cost a fraction of a transposition. Both add the
-    # same terms in the same order if the matrix is symmetric, so they then agree exactly.
+def _symmetric_part(matrix: sparse.csr_array) -> sparse.csr_array:
+    return (matrix + matrix.T) / 2
+
+
+def _asymmetry(matrix: sparse.csr_array) -> float:
+    """The largest relative difference between a row and its column, seen through one vector."""
+    # Two products cost a fraction of a transposition. Both add the same terms in the same
+    # order if the matrix is symmetric, so they then agree exactly.
     probe = np.random.default_rng(0).uniform(1, 2, matrix.shape[0])
-    return np.allclose(matrix @ probe, matrix.T @ probe, rtol=1e-14, atol=0)
+    rows, columns = matrix @ probe, matrix.T @ probe
+    counts = np.diff(matrix.indptr) - np.bincount(matrix.indices, minlength=len(probe))
+    differences = np.abs(rows - columns) / np.maximum(rows + columns, 1e-300)
+    return math.inf if counts.any() else float(differences.max(initial=0))

@@ -85,7 +85,8 @@ def solve(
         if problem.is_proved(problem.value(labels), bound):
             return labels, bound, SolverReport(method, Status.CERTIFIED)
         labels, exact_bound, report = likelihood.solve_likelihood(problem, labels, rng, monitor)
-        return labels, min(bound, exact_bound), report
+        is_solved = report.status is Status.CONVERGED
+        return labels, problem.value(labels) if is_solved else min(bound, exact_bound), report
     if method == "counting":
         labels = simple.by_counting(problem, p, q, monitor)
     else:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from nx_planted.arrays import Floats, Integers, Labels
-from nx_planted.bounds.certificate import closes_gap
+from nx_planted.bounds.certificate import OPTIMALITY_GAP
 from nx_planted.inputs.network import Network
 
 
@@ -23,10 +23,19 @@ class Problem:
     def __len__(self) -> int:
         return len(self.network)
 
-    @property
+    @cached_property
     def links(self) -> sparse.csr_array:
-        """A, without loops."""
-        return self.network.links
+        """A, without loops, in multiples of `unit`."""
+        return self.network.links if self._heaviest == 1 else self.network.links / self._heaviest
+
+    @property
+    def unit(self) -> float:
+        """The weight of the heaviest link, in the caller's unit."""
+        return self.network.unit * self._heaviest
+
+    @cached_property
+    def _heaviest(self) -> float:
+        return float(self.network.links.data.max(initial=0)) or 1.0
 
     @property
     def members(self) -> int:
@@ -48,7 +57,7 @@ class Problem:
         """Just under the least difference between two values; 0 unless the weights are whole."""
         weights = self.links.data
         lightest = float(weights.min(initial=1))
-        for grain in (lightest, 1 / self.network.unit):
+        for grain in (lightest, 1 / self.unit):
             multiples = weights / grain
             if grain > 1e-6 and np.allclose(multiples, multiples.round(), rtol=1e-12, atol=0):
                 return 2 * grain * (1 - 1e-4)
@@ -57,7 +66,7 @@ class Problem:
     @cached_property
     def simple_bound(self) -> float:
         """No member has more inside than its degree, or than K - 1 of the heaviest edge."""
-        reach = np.minimum(self.degrees, (self.size - 1) * self.links.data.max(initial=0))
+        reach = np.minimum(self.degrees, self.size - 1)
         return float(reach[top(reach, self.members)].sum()) * (1 + 1e-13)
 
     def value(self, labels: Labels) -> float:
@@ -70,7 +79,7 @@ class Problem:
 
     def is_proved(self, value: float, bound: float) -> bool:
         """Whether the bound leaves no room for a better value."""
-        return bound < value + self.step or closes_gap(value, bound)
+        return bound < value + self.step or bound - value <= OPTIMALITY_GAP * value
 
     def densities(self, labels: Labels) -> tuple[float, float]:
         """The estimates of p and q that these clusters give."""

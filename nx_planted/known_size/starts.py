@@ -54,13 +54,12 @@ def communities(problem: Problem, rng: np.random.Generator, monitor: Monitor) ->
         labels = cycle(
             objective.scaled(share), singletons(len(problem)), None, rng, monitor, relax=True
         )
-        labels = _cut_to_size(problem, labels, objective.inside(labels))
-        yield labels
+        yield _cut_to_size(problem, labels, objective.inside(labels), monitor)
         if monitor.timed_out:
             return
 
 
-def _cut_to_size(problem: Problem, labels: Labels, inside: Floats) -> Labels:
+def _cut_to_size(problem: Problem, labels: Labels, inside: Floats, monitor: Monitor) -> Labels:
     """The r best runs of K nodes, each the best held of one community, and others to fill up."""
     n, size = len(problem), problem.size
     order = np.lexsort((-inside, labels))
@@ -74,7 +73,11 @@ def _cut_to_size(problem: Problem, labels: Labels, inside: Floats) -> Labels:
     clusters = np.empty(n, np.int32)
     clusters[order] = names[runs]
     for cluster in np.flatnonzero(np.bincount(clusters + 1)[1:] < size):
+        if not monitor.proceed("filling"):
+            break
         nodes = order[names[runs] == cluster]
         pull = np.where(clusters < 0, np.ones(len(nodes)) @ problem.links[nodes], -1)
         clusters[top(pull, size - len(nodes))] = cluster
+    vacant = singletons(problem.count).repeat(size - np.bincount(clusters + 1)[1:])
+    clusters[np.flatnonzero(clusters < 0)[: len(vacant)]] = vacant  # only if time ran out
     return clusters

@@ -23,8 +23,6 @@ def exchange(
 ) -> Labels:
     """The best clusters seen in a descent, and then in tabu search of about this much `work`."""
     n, count, links = len(problem), problem.count, problem.links
-    if problem.size == n:
-        return labels
     pull = np.zeros((count + 1, n))  # the last row, for the outliers' label -1, stays zero
     members = np.array([np.flatnonzero(labels == cluster) for cluster in range(count)], np.int32)
     for cluster, nodes in enumerate(members):

@@ -60,7 +60,7 @@ def top_eigenvalues(
 
 
 def count_communities(links: sparse.csr_array, rng: np.random.Generator, monitor: Monitor) -> int:
-    """The number of clearly negative eigenvalues of a connected graph's Bethe Hessian."""
+    """The number of clearly negative eigenvalues of a graph's Bethe Hessian."""
     margin, block = EDGE_MARGIN * links.shape[0] ** (-1 / 3), FIRST_BLOCK
     while True:
         values = top_eigenvalues(links, block, COUNTING_ROUNDS, rng, monitor, margin=margin)

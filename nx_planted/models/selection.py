@@ -32,6 +32,9 @@ CLOSE_RUNGS = 1 / 4, 1 / 3, 1 / 2, 3 / 4, 1, 2
 # Below this many nats a node, much of a fit is noise, and the spectrum counts more reliably.
 FIRM_SAVINGS = 0.35
 
+# The spectrum is taken of the components that have at least this share of the largest one's nodes.
+MAJOR_SHARE = 0.25
+
 
 @dataclass(frozen=True)
 class Model:
@@ -76,16 +79,22 @@ def choose_model(
     best = best_by(_fit_ladder)
     if best.savings <= 0 and len(network) <= CLOSE_CALL_NODES:
         best = best_by(_fit_closely)
-    largest = np.flatnonzero(pieces == np.bincount(pieces).argmax())
-    if best.savings > FIRM_SAVINGS * len(largest) or monitor.timed_out:
+    sizes = np.bincount(pieces)
+    is_major = sizes >= MAJOR_SHARE * sizes.max()
+    major = np.flatnonzero(is_major[pieces])
+    if best.savings > FIRM_SAVINGS * len(major) or monitor.timed_out:
         return best
 
     # Description length gives up on sparse graphs well before the spectrum does.
-    count = count_communities(links[largest][:, largest].sign(), rng, monitor)
+    count = count_communities(links[major][:, major].sign(), rng, monitor)
+    count = count if count > is_major.sum() else 1  # each component shows in the spectrum too
     if best.savings > 0:
-        return replace(best, k=count) if _is_rough_count(best, largest, count) else best
+        return replace(best, k=count) if _is_rough_count(best, major, count) else best
     corrected = description.prefers_degree_correction if len(kinds) == 2 else kinds[0]
-    return Model(1.0, corrected, count) if count > 1 else Model(0.0, corrected, None, pieces)
+    if count == 1:
+        return Model(0.0, corrected, None, pieces)
+    # The penalty is the density inside the components, which for a single one is resolution 1.
+    return Model(len(major) ** 2 / float(np.square(sizes[is_major]).sum()), corrected, count)
 
 
 def _is_rough_count(model: Model, nodes: Integers, count: int) -> bool:

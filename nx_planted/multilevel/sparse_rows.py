@@ -49,7 +49,8 @@ class SparseRows:
         entries = self._rows[nodes, slots]
         values = entries["value"].astype(np.float64)
         values /= np.sqrt(np.bincount(nodes, values**2))[nodes]
-        return sparse.csr_array((values, (nodes, renumber(entries["column"])[0])))
+        columns, count = renumber(entries["column"])
+        return sparse.csr_array((values, (nodes, columns)), shape=(len(self._rows), count))
 
 
 @kernel

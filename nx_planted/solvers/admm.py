@@ -36,7 +36,7 @@ RHO_TARGET, RHO_BAND = 3.0, 1.6
 LATE, LATE_BAND = 60, 4.0
 
 # The optimum is known only by an estimate, which gets the rest of the tolerance for its error.
-GAP_SHARE = 0.8
+GAP_SHARE = 0.75
 
 # A falling value has about this share of the iterations so far still to go, at its present rate.
 TAIL = 0.6

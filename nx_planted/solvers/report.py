@@ -21,6 +21,7 @@ class Status(Enum):
 class SolverReport:
     """The method that ran, why it stopped, and how far it got.
 
+    `iterations` counts ADMM's steps, sweeps of the rows, or calls of HiGHS; local search has 0.
     The residuals are ADMM's, relative to the size of its iterates; other methods have None.
     """
 

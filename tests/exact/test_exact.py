@@ -40,6 +40,22 @@ def test_the_limit_is_on_components():
     assert maximize_modularity(G, resolution=100, method="exact").is_optimal
 
 
+@pytest.mark.parametrize("resolution", [1, 14])
+def test_many_small_components_leave_the_proof_whole(resolution):
+    G = nx.disjoint_union_all(
+        [nx.karate_club_graph(), *[nx.path_graph(2)] * 40, *[nx.path_graph(7)] * 20]
+    )
+    assert maximize_modularity(G, resolution=resolution, method="exact").is_optimal
+
+
+def test_merging_a_stray_leaf_never_loses_the_incumbent():
+    G = nx.ring_of_cliques(3, 5)
+    G.add_edge(2, 15)
+    initial = [range(5), range(5, 10), range(10, 15), {15}]
+    result = maximize_modularity(G, method="exact", initial=initial, time_limit=0)
+    assert result.objective >= nx.community.modularity(G, initial) - 1e-12
+
+
 def test_time_limit_leaves_a_valid_bound():
     G = nx.gnm_random_graph(90, 600, seed=1)
     result = maximize_modularity(G, method="exact", time_limit=2)

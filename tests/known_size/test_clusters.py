@@ -62,7 +62,7 @@ def test_convex_programs_match_scs_on_the_whole_program(method, count, size):
     nx.set_edge_attributes(G, {edge: rng.uniform(0.9, 1) for edge in G.edges}, "weight")
     expected = known_size_value(links_of(G), count, size, method == "nuclear")
     problem = Problem(read_network(G, "weight"), count, size)
-    bound = solve(problem, method, None, None, 1e-4, rng, Monitor())[1] * problem.network.unit / 2
+    bound = solve(problem, method, None, None, 1e-4, rng, Monitor())[1] * problem.unit / 2
     assert expected * (1 - 1e-6) <= bound <= expected * (1 + 1e-4)
 
 
@@ -101,6 +101,19 @@ def test_no_time_still_gives_clusters_and_a_valid_bound(method):
 def test_too_large_is_refused(method):
     with pytest.raises(InvalidInputError, match=r"GB of memory.*Use method='auto'"):
         planted_clusters(sparse.eye_array(100_000), 1000, 50, method=method)
+
+
+def test_a_heavy_loop_changes_nothing():
+    G = nx.gnp_random_graph(40, 0.3, seed=1)
+    expected = fit_planted_clusters(G, 1, 8)
+    G.add_edge(0, 0, weight=1e14)
+    result = fit_planted_clusters(G, 1, 8)
+    assert (result.objective, result.is_optimal) == (expected.objective, expected.is_optimal)
+
+
+def test_null_graph_has_no_clusters():
+    assert planted_clusters(nx.Graph(), 2, 3) == []
+    assert dense_subgraph(nx.Graph(), 3) == set()
 
 
 def test_sizes_must_fit():

@@ -1,6 +1,7 @@
 import networkx as nx
 import numpy as np
 import pytest
+from scipy import sparse
 
 from benchmarks.synthetic import as_labels, densities_at, overlap, planted_array
 from nx_planted import fit_planted_partition, misclassified, planted_cluster_graph, sdp_communities
@@ -75,7 +76,8 @@ def test_sparse_partition_is_counted_by_the_spectrum(k):
     louvain = nx.community.louvain_communities(G, seed=0)
     model = {"penalty": result.penalty, "degree_corrected": result.degree_corrected}
     rival = fit_planted_partition(G, initial=louvain, time_limit=0, **model)
-    assert result.k is None  # cut along the components, so the bound covers every count
+    assert result.k == k
+    # Once cut along the components it has more than k sets, so the bound covers every count.
     assert result.upper_bound >= rival.objective
 
 
@@ -89,6 +91,12 @@ def test_giving_the_model_back_repeats_the_answer(G, k):
         G, chosen.k, penalty=chosen.penalty, degree_corrected=chosen.degree_corrected
     )
     assert (again.communities, again.objective) == (chosen.communities, chosen.objective)
+
+
+def test_every_large_component_is_counted():
+    halves = [planted_array(1500, 2, *densities_at(1500, 2, 10, 2.2), seed)[0] for seed in (1, 2)]
+    found = sdp_communities(sparse.block_diag(halves))
+    assert sum(len(nodes) > 500 for nodes in found) == 4
 
 
 @pytest.mark.parametrize("corrected", [False, True])
