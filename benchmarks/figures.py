@@ -18,6 +18,9 @@ from nx_planted import plotting
 
 METHODS = "counting", "spectral", "nuclear", "sdp", "auto"
 
+# Where the regions' names stay clear of the dots.
+LABEL_PLACES = (0.7, 0.1), (0.13, 0.29), (0.63, 0.94), (0.2, 0.94)
+
 
 def _trial(model, methods, seed):
     """Whether each method recovers the clusters of one graph exactly."""
@@ -70,6 +73,8 @@ def phases(arguments):
         dots = plotting.phase_diagram(ax=ax).scatter(
             *places, 45, successes / trials, cmap="Greys", vmin=0, vmax=1, edgecolor="k"
         )
+        for text, place in zip(ax.texts, LABEL_PLACES, strict=True):
+            text.set_position(place)
         ax.set_title(method)
         ax.label_outer()
     figure.colorbar(dots, label="share recovered exactly")

@@ -6,7 +6,7 @@ import networkx as nx
 import nx_planted
 from benchmarks.common import header, load, row, sections, timed
 
-CVXPY_SECONDS = 60
+CVXPY_SECONDS = 35
 
 
 def _with_cvxpy(G, count, size, method):

@@ -16,8 +16,8 @@ from benchmarks.synthetic import as_labels, matched, planted_array
 from nx_planted import pipeline
 
 PROVABLE = "karate", "dolphins", "lesmis", "polbooks", "football", "p53"
-IGRAPH_SECONDS = 45
-EXACT_SECONDS = 60
+IGRAPH_SECONDS = 25
+EXACT_SECONDS = 30
 
 
 def _measure(path, k):

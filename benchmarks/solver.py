@@ -11,7 +11,7 @@ HEADLINE = "jazz", "usair97", "netscience", "celegans-metabolic"
 # Beside the program as written, SCS gets it under our own row scaling and in dual form, and is
 # credited with the fastest. Each of these is stopped at the best time so far.
 FORMULATIONS = ("primal", 0.35), ("primal", 0.25), ("dual", 0.35)
-SCS_SECONDS = 60
+SCS_SECONDS = 35
 BLOGS_MULTIPLE = 510
 
 
