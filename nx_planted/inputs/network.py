@@ -86,7 +86,7 @@ def _read_graph(
     with suppress(TypeError):
         nodes = sorted(nodes)
     rows = list(map(neighbors.__getitem__, nodes))
-    is_view = not all(type(row) is dict for row in rows)
+    is_view = bool(set(map(type, rows)) - {dict})
     if is_view:
         rows = [dict(row.items()) for row in rows]  # a view filters again on every pass
     indptr = _offsets(rows)

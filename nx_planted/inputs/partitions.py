@@ -7,6 +7,7 @@ import numpy as np
 
 from nx_planted.arrays import Labels
 from nx_planted.inputs.errors import InvalidInputError
+from nx_planted.labels import renumber
 
 Communities = Iterable[Iterable[Hashable]]
 
@@ -42,10 +43,10 @@ def read_partition(
 
 def largest_first(labels: Labels) -> Labels:
     """Renumber the communities by falling size, and equal sizes by their first node."""
-    _, first, inverse, sizes = np.unique(
-        labels, return_index=True, return_inverse=True, return_counts=True
-    )
-    return np.argsort(np.lexsort((first, -sizes))).astype(np.int32)[inverse]
+    labels, count = renumber(labels)
+    first = np.full(count, len(labels))
+    np.minimum.at(first, labels, np.arange(len(labels)))
+    return np.argsort(np.lexsort((first, -np.bincount(labels)))).astype(np.int32).take(labels)
 
 
 def as_sets(labels: Labels, nodes: Sequence[Hashable]) -> list[set]:

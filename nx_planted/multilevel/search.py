@@ -17,20 +17,23 @@ from nx_planted.objective import Objective
 from nx_planted.runtime.monitor import Monitor
 from nx_planted.runtime.threads import both
 
-# A graph gets one generation, and more for this many nodes and entries in all. Tiny graphs need
-# few, and the search ends early when `PATIENCE` steps in a row gain nothing.
-GENERATION_BUDGET = 90_000
-NODES_PER_GENERATION = 10
-PATIENCE = 7
+# A graph gets one generation, and more for this many nodes and entries in all.
+GENERATION_BUDGET = 50_000
 
-# Up to this size quality comes first. Above it the cap keeps every call faster than Louvain's.
+# Up to this size quality comes first: the search ends when `PATIENCE` generations in a row gain
+# nothing. Tiny graphs need few.
 SMALL_NODES = 1_500
-MAX_GENERATIONS_SMALL, MAX_GENERATIONS = 16, 4
+MAX_GENERATIONS_SMALL = 16
+NODES_PER_GENERATION = 10
+PATIENCE = 6
 
-# On a graph of this size a generation takes many seconds, so it runs only while the last step
-# gained this much.
-HUGE_SIZE = 5_000_000
+# Above it speed counts too: generations that gain less than this may cost only so much in all.
+MAX_GENERATIONS = 4
 WORTHWHILE_GAIN = 1e-4
+PATIENCE_BUDGET = 35_000
+
+# From this size a generation takes many seconds, and even the first must look worthwhile.
+HUGE_SIZE = 5_000_000
 
 # The shares of the communities and of the nodes that a generation's two children start anew.
 # Every third generation restarts altogether, which can change the number of communities.
@@ -106,9 +109,11 @@ class Search:
 
     def refine(self, partitions: list[Labels]) -> Labels:
         """A partition at least as good as each of these, which have the right count already."""
-        least_gain, patience = (WORTHWHILE_GAIN, 1) if self.is_huge else (TOLERANCE, PATIENCE)
-        record, stale = max(map(self.objective.value, partitions)), 0
-        best = self.recombine(partitions)
+        least_gain, patience = TOLERANCE, PATIENCE
+        if len(self.objective) > SMALL_NODES:
+            least_gain, patience = WORTHWHILE_GAIN, math.ceil(PATIENCE_BUDGET / self.objective.size)
+        record = max(map(self.objective.value, partitions)) if self.is_huge else -math.inf
+        best, stale = self.recombine(partitions), 0
         for share in itertools.islice(itertools.cycle(FREED_COMMUNITIES), self.generations):
             value = self.objective.value(best)
             record, stale = value, 0 if value > record + least_gain else stale + 1
