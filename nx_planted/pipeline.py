@@ -10,6 +10,8 @@ from nx_planted.arrays import Floats, Labels
 from nx_planted.bounds.certificate import certify, cheap_bound, closes_gap
 from nx_planted.exact.partitions import solve_exactly
 from nx_planted.labels import count_of, indicators, singletons
+from nx_planted.models.beliefs import propagate
+from nx_planted.models.edges import Edges
 from nx_planted.multilevel.moves import visiting_order
 from nx_planted.multilevel.search import SMALL_NODES, Search
 from nx_planted.multilevel.sparse_rows import SparseRows
@@ -25,6 +27,10 @@ AUTO_ADMM_WORK = 2.0e10
 
 # A proof keeps a number for each node and community. It is cheap up to this many times the graph.
 CHEAP_PROOF = 4
+
+# If polishing moves this share of the nodes, they get this many sweeps of belief propagation.
+DOUBTFUL_SHARE = 0.02
+BELIEF_SWEEPS = 20
 
 # Sweeps of the sparse rows when no multilevel search follows them.
 UNREFINED_SWEEPS = 50
@@ -137,8 +143,12 @@ def _by_admm(search: Search, options: Options, start: Labels, budget: float) -> 
         partitions = [start]
     else:
         counts = {search.k} if search.k else {count_of(start), implied_count(relaxation.embedding)}
-        partitions = [_round(search, options, relaxation.embedding, k) for k in sorted(counts)]
-        partitions += [start] if options.refine else []
+        rounded = [k_means(relaxation.embedding, count, search.rng) for count in sorted(counts)]
+        partitions = (
+            [*map(search.polish, rounded), start]
+            if options.refine
+            else [*map(search.resize, rounded)]
+        )
     return Outcome(partitions, relaxation.report, relaxation.bound, relaxation.embedding)
 
 
@@ -150,13 +160,31 @@ def _by_dense_rows(search: Search, options: Options) -> Outcome:
         rows, report = dense_rows.solve_dense_rows(
             search.objective, k, options.tol, search.rng, search.monitor
         )
-        return Outcome([_round(search, options, rows, k)], report, free_rows=rows)
+        rounded = search.resize(k_means(rows, k, search.rng))
+        return Outcome(
+            [_settle(search, rounded) if options.refine else rounded], report, free_rows=rows
+        )
 
     if not options.refine:
         return relax()
     # Rows settle slowly on graphs with long paths, which is where aggregation is at its best.
     outcome, labels = both(relax, rival.from_finer, search.objective.size)
     return replace(outcome, partitions=[*outcome.partitions, labels])
+
+
+def _settle(search: Search, rounded: Labels) -> Labels:
+    """Polish the labels; if that changes many, also after weighing them by belief propagation.
+
+    Near the detection threshold greedy moves freeze noise in. Soft labels reach a higher value.
+    """
+    objective, polished = search.objective, search.polish(rounded)
+    if search.is_huge or search.monitor.timed_out or (polished != rounded).mean() < DOUBTFUL_SHARE:
+        return polished
+    edges, corrected = Edges.of(objective.links), bool(np.ptp(objective.weights))
+    beliefs = propagate(
+        edges, rounded, count_of(rounded), corrected, search.rng, search.monitor, BELIEF_SWEEPS
+    )
+    return search.best([polished, search.polish(beliefs.argmax(axis=1))])
 
 
 def _by_sparse_rows(search: Search, options: Options) -> Outcome:
@@ -172,8 +200,3 @@ def _by_sparse_rows(search: Search, options: Options) -> Outcome:
     embedding = rows.embedding()
     report = SolverReport("lowrank", Status.ITERATION_LIMIT, UNREFINED_SWEEPS)
     return Outcome([search.resize(rows.labels())], report, embedding=embedding)
-
-
-def _round(search: Search, options: Options, embedding: Floats, count: int) -> Labels:
-    labels = k_means(embedding, count, search.rng)
-    return search.polish(labels) if options.refine else search.resize(labels)

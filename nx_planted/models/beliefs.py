@@ -26,6 +26,7 @@ def propagate(
     degree_corrected: bool,
     rng: np.random.Generator,
     monitor: Monitor,
+    sweeps: int = MAX_SWEEPS,
 ) -> Floats:
     """Each node's posterior over the `k` communities, starting from `labels`.
 
@@ -44,7 +45,7 @@ def propagate(
     by_grade = np.bincount(links.data).astype(np.float64)
     inside = 2.0 * np.bincount(edges.grades, labels[edges.first] == labels[edges.second])
     order, log_prior = visiting_order(edges.n, rng), np.log(prior + 1e-300)
-    for _ in range(MAX_SWEEPS):
+    for _ in range(sweeps):
         totals = weights @ beliefs
         pairs = weights.sum() ** 2 - weights @ weights
         pairs_inside = totals @ totals - weights**2 @ np.einsum("ij,ij->i", beliefs, beliefs)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.synthetic import belief_propagation, densities_at, overlap, planted_array
+from benchmarks.synthetic import as_labels, belief_propagation, densities_at, overlap, planted_array
 from nx_planted import (
     InvalidInputError,
     community_test,
@@ -71,10 +71,12 @@ def test_count_matches_the_bethe_hessians_negative_eigenvalues(k):
 def test_posteriors_match_belief_propagation_with_the_true_parameters():
     p, q = densities_at(1500, 2, 6, 2.5)
     adjacency, truth = planted_array(1500, 2, p, q, seed=1)
-    chances = np.array(
-        list(membership_probabilities(adjacency, sdp_communities(adjacency, 2)).values())
-    )
+    found = sdp_communities(adjacency, 2, method="lowrank")
+    chances = np.array(list(membership_probabilities(adjacency, found).values()))
     expected = belief_propagation(adjacency, truth, p, q)
+    assert overlap(as_labels(found, range(1500)), truth) > 0.97 * overlap(
+        expected.argmax(axis=1), truth
+    )
     assert chances.sum(axis=1) == pytest.approx(1)
     assert np.abs(chances.max(axis=1) - expected.max(axis=1)).mean() < 0.02
     assert overlap(chances.argmax(axis=1), truth) > 0.97 * overlap(expected.argmax(axis=1), truth)
