@@ -80,3 +80,10 @@ def test_a_child_that_hangs_is_killed_and_one_that_fails_is_reported(monkeypatch
     monkeypatch.setattr(highs, "_CHILD", "raise SystemExit(3)")
     with pytest.raises(RuntimeError, match="code 3"):
         slow_highs(Monitor()).run(linprog, {}, c=[1])
+
+
+def test_nodes_without_links_are_parted_whatever_the_incumbent():
+    objective = make_objective(read_network(nx.Graph([(0, 0), (1, 1), (2, 3)]), None), 1, True)
+    together = np.zeros(4, np.int32)
+    labels = solve_exactly(objective, together, None, np.random.default_rng(0), Monitor())[0]
+    assert labels[0] != labels[1]
