@@ -3,6 +3,7 @@
 import gc
 import pickle
 import tempfile
+from itertools import product
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -45,16 +46,16 @@ def _measure(path, tool, seconds):
 
 def large(arguments):
     """Modularity (seconds), as means over three seeds. A dash is a timeout or a missing tool."""
-    header("graph", *TOOLS)
-    results = {}
+    header("graph", *arguments.tools)
+    results = dict.fromkeys(product(LARGE, TOOLS))
     for name in LARGE:
         with tempfile.TemporaryDirectory() as folder:
             (path := Path(folder, "graph")).write_bytes(pickle.dumps(load(arguments.data, name)))
-            for tool, function in TOOLS.items():
+            for tool in arguments.tools:
                 try:
                     limit = arguments.timeout
                     results[name, tool] = apart(
-                        _measure, path, function, limit * 0.6, seconds=limit
+                        _measure, path, TOOLS[tool], limit * 0.6, seconds=limit
                     )
                 except ModuleNotFoundError:
                     results[name, tool] = None
@@ -62,10 +63,10 @@ def large(arguments):
             name,
             *(
                 "-" if (x := results[name, tool]) is None else f"{x[0]:.4f} ({x[1]:.2g})"
-                for tool in TOOLS
+                for tool in arguments.tools
             ),
         )
-    for tool in "igraph", "nx Louvain":
+    for tool in sorted({"igraph", "nx Louvain"} & set(arguments.tools)):
         pairs = [(results[name, "nx_planted"], results[name, tool]) for name in LARGE]
         ratios = [peer[1] / ours[1] for ours, peer in pairs if peer is not None]
         gain = min(ours[0] - peer[0] for ours, peer in pairs if peer is not None)
@@ -108,6 +109,7 @@ def small(arguments):
 
 def _options(command):
     command.add_argument("--timeout", type=float, default=50, help="seconds for a tool on a graph")
+    command.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
     command.add_argument("--figure", type=Path, default="peers.png")
 
 

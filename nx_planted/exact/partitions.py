@@ -25,12 +25,8 @@ def solve_exactly(
     monitor: Monitor,
 ) -> tuple[Labels, float, SolverReport]:
     """The optimum, or at the time limit the best partition so far, with a bound."""
-    labels, bound, rounds, status = (
-        incumbent.copy(),
-        objective.trace + SUM_MARGIN,
-        0,
-        Status.CONVERGED,
-    )
+    labels, bound = singletons(len(incumbent)), objective.trace + SUM_MARGIN
+    rounds, status = 0, Status.CONVERGED
     for nodes in reversed(objective.pieces(k)):
         if len(nodes) == 1:
             continue
