@@ -83,10 +83,10 @@ def _plot(results, path):
     for ax, name in zip(axes.flat, LARGE, strict=False):
         for (color, tool), marker in zip(enumerate(TOOLS), "*Xoovs^DP", strict=True):
             if (point := results[name, tool]) is not None:
-                ax.scatter(
-                    point[1], point[0], 140 if color == 0 else 36, f"C{color}", marker, label=tool
-                )
+                size = 140 if color == 0 else 36
+                ax.scatter(point[1], point[0], s=size, c=f"C{color}", marker=marker, label=tool)
         ax.set(title=name, xscale="log", xlabel="seconds", ylabel="modularity")
+        ax.tick_params(which="minor", labelbottom=False)
     axes[-1, -1].axis("off")
     axes[-1, -1].legend(*axes[0, 0].get_legend_handles_labels(), loc="center", frameon=False)
     plt.savefig(path, dpi=90)
@@ -108,7 +108,7 @@ def small(arguments):
 
 
 def _options(command):
-    command.add_argument("--timeout", type=float, default=50, help="seconds for a tool on a graph")
+    command.add_argument("--timeout", type=float, default=55, help="seconds for a tool on a graph")
     command.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
     command.add_argument("--figure", type=Path, default="peers.png")
 

@@ -28,7 +28,7 @@ NODES_PER_GENERATION = 10
 PATIENCE = 6
 
 # Above it speed counts too: generations that gain less than this may cost only so much in all.
-MAX_GENERATIONS = 4
+MAX_GENERATIONS = 3
 WORTHWHILE_GAIN = 1e-4
 PATIENCE_BUDGET = 35_000
 
