@@ -7,6 +7,7 @@ from importlib import import_module
 _HOMES = {
     "Clustering": "results",
     "Condition": "theory.limits",
+    "Constraints": "_inputs.constraints",
     "Hierarchy": "results",
     "InvalidInputError": "_core.errors",
     "Level": "results",

@@ -2,6 +2,7 @@ from nx_planted import plotting as plotting
 from nx_planted._core.errors import InvalidInputError as InvalidInputError
 from nx_planted._core.report import SolverReport as SolverReport
 from nx_planted._core.report import Status as Status
+from nx_planted._inputs.constraints import Constraints as Constraints
 from nx_planted.clusters import dense_subgraph as dense_subgraph
 from nx_planted.clusters import fit_planted_clusters as fit_planted_clusters
 from nx_planted.clusters import planted_clusters as planted_clusters

@@ -1,12 +1,13 @@
 """The community functions."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 from nx_planted._core.arguments import Seed
 from nx_planted._fit.call import Fit, fit
 from nx_planted._fit.options import Options
 from nx_planted._fit.reporting import as_clustering
 from nx_planted._fit.requests import ByNode, modularity_request, planted_request
+from nx_planted._inputs.constraints import Constraints
 from nx_planted._inputs.network import Graph
 from nx_planted._inputs.partitions import Partition
 from nx_planted.results import Clustering
@@ -19,6 +20,8 @@ def sdp_communities(
     weight: Hashable | None = "weight",
     penalty: ByNode[float] | None = None,
     degree_corrected: ByNode[bool] | None = None,
+    constraints: Constraints | None = None,
+    top_nodes: Iterable[Hashable] | None = None,
     method: str = "auto",
     refine: bool = True,
     initial: Partition | None = None,
@@ -40,8 +43,9 @@ def sdp_communities(
 
     Parameters
     ----------
-    G : NetworkX graph or square SciPy sparse array
-        Of any class. Parallel edges add up.
+    G : NetworkX graph, square array or square pandas DataFrame
+        Of any class. Parallel edges add up. A negative weight pushes its ends apart, and s is
+        then the sum of the weights' sizes.
     k : int, optional
         The number of communities. By default the graph decides. If it is given, isolated nodes
         go where they cost least, and in a tie to the largest community.
@@ -53,6 +57,10 @@ def sdp_communities(
     degree_corrected : bool, optional
         True takes w = degree / mean degree, and False w = 1. None leaves the choice to the
         graph, or means False if `penalty` is given.
+    constraints : Constraints, optional
+        Sizes, known classes, and nodes to keep together or apart. Every answer meets them.
+    top_nodes : collection of nodes, optional
+        One side of a bipartite graph. The penalty then applies only across the sides.
     method : {"auto", "admm", "cuts", "lowrank", "exact"}
         "auto" is ADMM with a budget of work up to 1,500 nodes, and low-rank above.
         "cuts" adds triangle inequalities to ADMM, for a far tighter bound.
@@ -96,7 +104,9 @@ def sdp_communities(
     >>> len(sdp_communities(nx.gnp_random_graph(200, 0.05, seed=1)))
     1
     """
-    options = Options(method, refine, tol, initial, time_limit, progress, seed, effort)
+    options = Options(
+        method, refine, tol, initial, time_limit, progress, seed, effort, constraints, top_nodes
+    )
     return fit(G, weight, planted_request(k, penalty, degree_corrected), options, Fit.communities)
 
 
@@ -107,6 +117,8 @@ def fit_planted_partition(
     weight: Hashable | None = "weight",
     penalty: ByNode[float] | None = None,
     degree_corrected: ByNode[bool] | None = None,
+    constraints: Constraints | None = None,
+    top_nodes: Iterable[Hashable] | None = None,
     method: str = "auto",
     refine: bool = True,
     initial: Partition | None = None,
@@ -127,7 +139,9 @@ def fit_planted_partition(
     >>> len(result.communities), result.is_optimal
     (40, True)
     """
-    options = Options(method, refine, tol, initial, time_limit, progress, seed, effort)
+    options = Options(
+        method, refine, tol, initial, time_limit, progress, seed, effort, constraints, top_nodes
+    )
     return fit(G, weight, planted_request(k, penalty, degree_corrected), options, as_clustering)
 
 
@@ -137,6 +151,8 @@ def modularity_sdp_communities(
     *,
     weight: Hashable | None = "weight",
     resolution: float = 1,
+    constraints: Constraints | None = None,
+    top_nodes: Iterable[Hashable] | None = None,
     method: str = "auto",
     refine: bool = True,
     initial: Partition | None = None,
@@ -148,13 +164,17 @@ def modularity_sdp_communities(
 ) -> list[set]:
     """Find communities of high modularity by its semidefinite relaxation.
 
-    The objective is that of `networkx.community.modularity`.
+    The objective is that of `networkx.community.modularity`. With negative weights it is the
+    signed modularity of Gomez, Jensen and Arenas (arXiv:0812.3030), and with `top_nodes` Barber's
+    bipartite modularity (arXiv:0707.1616).
 
     Parameters
     ----------
     resolution : float
         Above 1 favours smaller communities, and below 1 larger ones.
-    G, k, weight, method, refine, initial, tol, effort, time_limit, progress, seed
+    G, k, weight, constraints, top_nodes, method, refine, initial
+        As in `sdp_communities`.
+    tol, effort, time_limit, progress, seed
         As in `sdp_communities`.
 
     Returns
@@ -172,7 +192,9 @@ def modularity_sdp_communities(
     >>> [len(community) for community in modularity_sdp_communities(nx.karate_club_graph())]
     [12, 11, 6, 5]
     """
-    options = Options(method, refine, tol, initial, time_limit, progress, seed, effort)
+    options = Options(
+        method, refine, tol, initial, time_limit, progress, seed, effort, constraints, top_nodes
+    )
     return fit(G, weight, modularity_request(k, resolution), options, Fit.communities)
 
 
@@ -182,6 +204,8 @@ def maximize_modularity(
     *,
     weight: Hashable | None = "weight",
     resolution: float = 1,
+    constraints: Constraints | None = None,
+    top_nodes: Iterable[Hashable] | None = None,
     method: str = "auto",
     refine: bool = True,
     initial: Partition | None = None,
@@ -201,5 +225,7 @@ def maximize_modularity(
     >>> maximize_modularity(nx.karate_club_graph(), weight=None, method="exact")
     <Clustering of 34 nodes in 4 communities: objective=0.4198, proved optimal>
     """
-    options = Options(method, refine, tol, initial, time_limit, progress, seed, effort)
+    options = Options(
+        method, refine, tol, initial, time_limit, progress, seed, effort, constraints, top_nodes
+    )
     return fit(G, weight, modularity_request(k, resolution), options, as_clustering)

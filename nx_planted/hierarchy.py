@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 from nx_planted._core.arguments import Seed, check_integer, make_generator
-from nx_planted._core.labels import components, overlay
+from nx_planted._core.labels import overlay
 from nx_planted._core.monitor import Monitor
 from nx_planted._core.run import Run
 from nx_planted._core.threads import single_threaded_blas
@@ -104,7 +104,7 @@ def node_stability(
         labels = read_partition("communities", communities, network.nodes)
         if not len(network):
             return {}
-        pieces = components(network.links)
+        pieces = network.components
         survey = plan_survey(network, pieces)
         selection = Selection(network, pieces, None, survey, Run(rng, monitor).fork())
         shares = belonging(selection.ladder, overlay([labels, pieces])[0], replicates)

@@ -21,6 +21,8 @@ class Clustering:
         The partition, largest first.
     labels : dict
         Each node's index in `communities`.
+    classes : dict
+        For each node the class of `Constraints.fixed` that its community holds, or None.
     objective : float
         The partition's value. For `maximize_modularity` it is the modularity.
     upper_bound : float
@@ -49,6 +51,7 @@ class Clustering:
 
     communities: list[set]
     labels: dict[Hashable, int]
+    classes: dict[Hashable, Hashable | None]
     objective: float
     upper_bound: float
     miss_chance: float

@@ -130,7 +130,9 @@ def test_type_and_unit_of_weights_change_nothing(call, convert):
 def test_missing_weights_count_as_one(call):
     expected = call(karate(lambda _: 1))
     assert call(karate(), weight=None) == expected
-    assert call(karate(), weight="absent") == expected
+    with pytest.warns(UserWarning, match="'absent'.*the edges have 'weight'") as caught:
+        assert call(karate(), weight="absent") == expected
+    assert caught[0].filename == __file__
     assert call(karate(bool)) == expected
     assert call(karate(np.bool_)) == expected
 
@@ -140,7 +142,7 @@ def test_missing_weights_count_as_one(call):
 @pytest.mark.parametrize(
     ("weight", "error"),
     [
-        *((value, InvalidInputError) for value in (np.nan, np.inf, -1, 10**400)),
+        *((value, InvalidInputError) for value in (np.nan, np.inf, -np.inf, 10**400)),
         *((value, TypeError) for value in ("2", None, 1j)),
     ],
 )
@@ -158,13 +160,13 @@ def test_bad_kinds_of_argument(call):
     with pytest.raises(InvalidInputError, match="seed"):
         call(karate(), seed="one")
     with pytest.raises(TypeError, match="NetworkX graph"):
-        call(np.ones((34, 34)))
+        call([[0, 1], [1, 0]])
     with pytest.raises(InvalidInputError, match="square"):
         call(sparse.csr_array((34, 35)))
     with pytest.raises(TypeError, match="real"):
         call(sparse.eye_array(34, dtype=complex))
     with pytest.raises(InvalidInputError, match=r"edge \(0, 0\)"):
-        call(-sparse.eye_array(34))
+        call(np.nan * sparse.eye_array(34))
 
 
 @over(CALLS)

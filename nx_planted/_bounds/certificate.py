@@ -110,7 +110,10 @@ class Prover:
 def all_gains(objective: Objective) -> float:
     """The bound in which every positive cost is gained and no negative one is paid."""
     gains = float(_sum_gains(*objective.arrays).sum())
-    return objective.trace + gains * (1 + ZERO)
+    # Pairs without a link gain at most their attraction, which the kernel leaves out on the links.
+    pulls = objective.weights.imag
+    attraction = 2 * float(pulls.sum(axis=0).prod() - pulls.prod(axis=1).sum())
+    return objective.trace + gains + attraction + ZERO * (abs(gains) + attraction)
 
 
 def _forms(problem: Problem, labels: Labels) -> list[Problem]:
@@ -128,7 +131,7 @@ def _has_attracted_node(objective: Objective, labels: Labels) -> bool:
     others = labels.take(objective.indices[entries])
     nodes = np.searchsorted(objective.indptr, np.arange(len(others)), side="right") - 1
     totals = objective.totals(labels).take(others, axis=0)
-    penalty = np.einsum("ij,ij->i", objective.weights.take(nodes, axis=0), totals[:, ::-1])
+    penalty = np.einsum("ij,ij->i", objective.weights.take(nodes, axis=0), totals[:, ::-1]).real
     return bool(((objective.data[entries] > 1.001 * penalty) & (labels[nodes] != others)).any())
 
 
@@ -139,11 +142,9 @@ def _sum_gains(indptr: Integers, indices: Integers, data: Floats, weights: Float
         total = 0.0
         for entry in range(indptr[node], indptr[node + 1]):
             other = indices[entry]
-            cost = (
-                data[entry]
-                - weights[node, 0] * weights[other, 1]
-                - weights[node, 1] * weights[other, 0]
-            )
+            u, v = weights[node, 0], weights[node, 1]
+            cost = data[entry] - (u * weights[other, 1] + v * weights[other, 0]).real
             total += cost if cost > 0 else 0.0
+            total -= u.imag * weights[other, 1].imag + v.imag * weights[other, 0].imag
         gains[node] = total
     return gains

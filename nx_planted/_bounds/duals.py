@@ -15,7 +15,6 @@ from scipy import sparse
 
 from nx_planted._core.arrays import Floats, Labels
 from nx_planted._core.labels import indicators
-from nx_planted._problem.objective import Objective
 from nx_planted._problem.problem import Problem
 
 # A sum of costs counts as zero below this share of the sizes of its terms.
@@ -80,7 +79,7 @@ class Dual:
     @cached_property
     def _sizes(self) -> Floats:
         """Bounds on the absolute row sums of S."""
-        sizes = np.abs(self.y) + _row_sizes(self.problem.objective)
+        sizes = np.abs(self.y) + self.problem.objective.row_sizes
         return sizes + self.repulsion.apply(np.ones(len(sizes))) if self.repulsion else sizes
 
     @cached_property
@@ -110,7 +109,7 @@ def partition_dual(problem: Problem, labels: Labels) -> Dual:
     members, nodes = indicators(labels), np.arange(len(labels))
     r = objective.penalty_towards(objective.totals(labels)) - (objective.links @ members).toarray()
     y = objective.self_penalty - r[nodes, labels]
-    sizes = _row_sizes(objective)
+    sizes = objective.row_sizes
     if k:
         # The largest u that keeps r >= 0 and has the same sum over every community.
         r[nodes, labels] = np.inf
@@ -124,7 +123,3 @@ def partition_dual(problem: Problem, labels: Labels) -> Dual:
     r[r < ZERO * sizes[:, None]] = 0
     repulsion = Repulsion(labels, members, r) if r.any() else None
     return Dual(problem, y, repulsion, labels if is_exact else None)
-
-
-def _row_sizes(objective: Objective) -> Floats:
-    return objective.degrees + objective.penalty_towards(objective.weights.sum(axis=0))

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Hashable
 from copy import deepcopy
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from nx_planted._bounds.certificate import MISS_CHANCE, Prover
 from nx_planted._core.arguments import make_generator
 from nx_planted._core.arrays import Labels
 from nx_planted._core.errors import InvalidInputError
-from nx_planted._core.labels import count_of, renumber
+from nx_planted._core.labels import count_of, lift, renumber
 from nx_planted._core.monitor import Monitor
 from nx_planted._core.run import Run
 from nx_planted._core.threads import single_threaded_blas
@@ -21,6 +21,8 @@ from nx_planted._fit.options import Options
 from nx_planted._fit.parts import Part
 from nx_planted._fit.plan import plan, plan_survey
 from nx_planted._fit.requests import Request, Task
+from nx_planted._fit.restriction import first_feasible, restricted, restricted_start
+from nx_planted._inputs.constraints import Rules, read_constraints
 from nx_planted._inputs.network import Graph, Network, read_network
 from nx_planted._inputs.partitions import as_sets, largest_first, read_partition
 from nx_planted._models.model import Model
@@ -32,12 +34,20 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True, eq=False)
 class PartFit:
-    """A part of the graph with its model, the evidence if that was chosen, and its solution."""
+    """A part of the graph with its model, the evidence if that was chosen, and its solution.
+
+    Under `rules` the solution is that of their groups.
+    """
 
     part: Part
     model: Model
     selection: Selection | None
     solution: driver.Solution
+    rules: Rules | None
+
+    def spread(self, rows: Any) -> Any:
+        """A row for each of the part's nodes, from one for each of the solution's."""
+        return rows[self.rules.groups] if self.rules else rows
 
 
 @dataclass(frozen=True)
@@ -58,7 +68,7 @@ class Fit:
     @cached_property
     def labels(self) -> Labels:
         """The answer."""
-        return self.join([fitted.solution.labels for fitted in self.parts])
+        return self.join([fitted.spread(fitted.solution.labels) for fitted in self.parts])
 
     def communities(self) -> list[set]:
         """The answer in the caller's nodes."""
@@ -75,21 +85,29 @@ def fit(
     """Check the input, solve each part of the graph, and `report` while the clock still runs."""
     rng = make_generator(options.seed)
     with Monitor(options.time_limit, options.progress) as monitor, single_threaded_blas():
-        network = read_network(G, weight, allow_directed=True)
-        tasks = request(network)
+        network = read_network(
+            G, weight, allow_directed=True, allow_signed=True, top_nodes=options.top_nodes
+        )
+        rules = read_constraints(options.constraints, network.nodes)
+        tasks = request(network, rules is not None)
         initial = _read_initial(options, network, tasks)
         for task in tasks:
             options.check_size(task.part.network, task.k)
+        if rules:
+            rules.check_count(tasks[0].k)
         # Every part gets the random numbers that it would get as a graph of its own.
-        parts = [
-            _fit_part(task, initial, options, MISS_CHANCE / len(tasks), Run(deepcopy(rng), monitor))
-            for task in tasks
-        ]
-        return report(Fit(network, parts, monitor))
+        runs, miss_chance = [Run(deepcopy(rng), monitor) for _ in tasks], MISS_CHANCE / len(tasks)
+        fit_part = partial(_fit_part, initial, rules, options, miss_chance)
+        return report(Fit(network, list(map(fit_part, tasks, runs)), monitor))
 
 
 def _fit_part(
-    task: Task, initial: Labels | None, options: Options, miss_chance: float, run: Run
+    initial: Labels | None,
+    rules: Rules | None,
+    options: Options,
+    miss_chance: float,
+    task: Task,
+    run: Run,
 ) -> PartFit:
     part, model, selection = task.part, task.model, None
     # The solver's generator is its own, so that giving a chosen model back repeats the solve.
@@ -98,18 +116,20 @@ def _fit_part(
         survey = plan_survey(part.network, part.pieces)
         selection = Selection(part.network, part.pieces, task.degree_corrected, survey, choosing)
         model = selection.choose(task.k)
-    objective = model.objective(part.network)
-    steps = plan(len(objective), objective.size, model.k, options)
-    solution = driver.solve(
-        Problem(objective, task.k),
-        model.k,
-        steps,
-        [] if initial is None else [renumber(initial[part.nodes])[0]],
-        [model.fit] if selection else [],
-        Prover(steps.lanczos_steps, solving.fork(), miss_chance),
-        solving,
-    )
-    return PartFit(part, model, selection, solution)
+    problem = Problem(model.objective(part.network), task.k)
+    starts = [] if initial is None else [renumber(initial[part.nodes])[0]]
+    rivals, fallbacks = [model.fit] if selection else [], []
+    if rules:
+        problem = restricted(problem, rules)
+        starts = [restricted_start(labels, problem, rules) for labels in starts]
+        rivals = [renumber(lift(labels, rules.groups, len(problem)))[0] for labels in rivals]
+        k, feasible = first_feasible(problem, model.k, starts, rules, run.fork())
+        model, fallbacks = replace(model, k=k), [feasible]
+    steps = plan(len(problem), problem.objective.size, model.k, options)
+    prover = Prover(steps.lanczos_steps, solving.fork(), miss_chance)
+    known = driver.Known(starts, rivals, fallbacks)
+    solution = driver.solve(problem, model.k, steps, known, prover, solving)
+    return PartFit(part, model, selection, solution, rules)
 
 
 def _read_initial(options: Options, network: Network, tasks: list[Task]) -> Labels | None:

@@ -75,24 +75,28 @@ class Solution:
         return rows.embedding()
 
 
-def solve(
-    problem: Problem,
-    k: int | None,
-    plan: Plan,
-    starts: Sequence[Labels],
-    rivals: Sequence[Labels],
-    prover: Prover,
-    run: Run,
-) -> Solution:
-    """Search among the partitions into `k` sets, which is the problem's own k or a chosen one.
+@dataclass(frozen=True)
+class Known:
+    """Partitions that are at hand before the search. The answer is at least as good as each.
 
-    The answer is at least as good as each of the `starts`, which steer the search. The `rivals`
-    do not, and a finished search with as many communities wins a tie within `tol`, so that a call
-    without them repeats it.
+    The `starts` steer the search. The `rivals` do not, and a finished search with as many
+    communities wins a tie within `tol`, so that a call without them repeats it. A restricted
+    problem has a feasible one among its `fallbacks`, since its search can fail.
     """
-    searched = Record(replace(problem, k=k), prover)
+
+    starts: Sequence[Labels] = ()
+    rivals: Sequence[Labels] = ()
+    fallbacks: Sequence[Labels] = ()
+
+
+def solve(
+    problem: Problem, k: int | None, plan: Plan, known: Known, prover: Prover, run: Run
+) -> Solution:
+    """Search among the partitions into `k` sets, which is the problem's own k or a chosen one."""
+    searched, starts = Record(replace(problem, k=k), prover), known.starts
+    searched.offer(known.fallbacks)
     relaxed = _optimise(searched, plan, [*filter(searched.problem.admits, starts)], run)
-    for rival in rivals:
+    for rival in known.rivals:
         is_alike = count_of(rival) == count_of(searched.labels) and not run.monitor.timed_out
         searched.offer([rival], margin=plan.tol if is_alike else 0)
     searched.tidy()
@@ -152,6 +156,7 @@ def _refine(
     # Among many communities a proof costs more than the refinement that it could save.
     if count_of(record.labels) <= plan.cheap_proof_communities and record.prove():
         return relaxed.searched(Status.CERTIFIED, 0)
-    labels, status, count = search.refine([*starts, *relaxed.partitions], plan.generations)
+    parents = [*starts, *filter(record.problem.admits, relaxed.partitions)] or [record.labels]
+    labels, status, count = search.refine(parents, plan.generations)
     record.offer([labels])
     return relaxed.searched(status, count)

@@ -1,13 +1,14 @@
 """The options that every community function takes."""
 
 import math
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from nx_planted._core.arguments import Seed, check_choice, check_flag, check_number, check_size
 from nx_planted._core.errors import InvalidInputError
-from nx_planted._core.labels import components
+from nx_planted._inputs.constraints import Constraints
 from nx_planted._inputs.network import Network
 from nx_planted._inputs.partitions import Partition
 from nx_planted._relax import admm, cuts
@@ -17,7 +18,7 @@ METHODS = "auto", "admm", "cuts", "lowrank", "exact"
 
 @dataclass(frozen=True)
 class Options:
-    """See `sdp_communities`. Those from `initial` to `seed` are checked where they are read."""
+    """See `sdp_communities`. Those that are not checked here are checked where they are read."""
 
     method: str = "auto"
     refine: bool = True
@@ -27,6 +28,8 @@ class Options:
     progress: bool | None = None
     seed: Seed = 0
     effort: float = 1
+    constraints: Constraints | None = None
+    top_nodes: Iterable[Hashable] | None = None
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, METHODS)
@@ -43,5 +46,6 @@ class Options:
         if self.method == "admm":
             check_size("admm", n, admm.MAX_NODES, admm.BYTES_PER_PAIR, "lowrank")
         elif self.method in ("cuts", "exact") and n:
-            n = n if k else int(np.bincount(components(network.links)).max())
+            is_whole = k or network.is_signed or self.constraints
+            n = n if is_whole else int(np.bincount(network.components).max())
             check_size(self.method, n, cuts.MAX_NODES, cuts.BYTES_PER_PAIR, "auto")

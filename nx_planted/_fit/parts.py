@@ -36,16 +36,18 @@ def split_into_parts(network: Network, components: Labels, is_apart: Flags) -> l
     if len(is_apart) <= 1:
         return [Part.whole(network)]
     groups = renumber(np.where(is_apart, 1 + np.arange(len(is_apart)), 0))[0].take(components)
-    total, places = network.adjacency.data.sum() or 1.0, np.empty(len(network), np.int32)
+    total, places = network.magnitudes.data.sum() or 1.0, np.empty(len(network), np.int32)
     parts = []
     for nodes in members_of(groups):
         places[nodes] = np.arange(len(nodes))
         rows = network.adjacency[nodes]
-        heaviest = float(rows.data.max(initial=0)) or 1.0
+        heaviest = float(np.abs(rows.data).max(initial=0)) or 1.0
         entries = drop_last_bits(rows.data / heaviest), places.take(rows.indices), rows.indptr
         adjacency = sparse.csr_array(entries, shape=(len(nodes), len(nodes)))
-        own = Network(range(len(nodes)), adjacency, network.unit * heaviest, network.directed)
+        is_top = None if network.is_top is None else network.is_top[nodes]
+        unit = network.unit * heaviest
+        own = Network(range(len(nodes)), adjacency, unit, network.directed, is_top)
         numbers, pieces = np.unique(components[nodes], return_inverse=True)
-        share = float(rows.data.sum() / total)
+        share = float(np.abs(rows.data).sum() / total)
         parts.append(Part(nodes, own, share, pieces.astype(np.int32), numbers))
     return sorted(parts, key=lambda part: -int(np.bincount(part.pieces).max()))

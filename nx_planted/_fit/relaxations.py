@@ -139,7 +139,9 @@ def _polish_with_beliefs(search: Search, rounded: Labels, sweeps: int) -> Labels
     objective, polished = search.objective, search.polish(rounded)
     if not sweeps or search.run.monitor.timed_out or (polished != rounded).mean() < DOUBTFUL_SHARE:
         return polished
-    edges, corrected = Edges.of(objective.links), bool(np.ptp(objective.weights))
+    if objective.is_signed or search.problem.sizes:  # the block model knows of neither
+        return polished
+    edges, corrected = Edges.of(objective.links), bool(np.ptp(objective.weights.real))
     beliefs = propagate(edges, rounded, count_of(rounded), corrected, search.run, sweeps)
     return search.problem.best([polished, search.polish(beliefs.argmax(axis=1))])
 

@@ -1,6 +1,6 @@
 """A fit as the caller sees it, with its model, bound and embedding."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from nx_planted._core.labels import singletons
 from nx_planted._core.report import SolverReport, Status
 from nx_planted._fit.call import Fit, PartFit
 from nx_planted._inputs.partitions import as_sets, largest_first
-from nx_planted._problem.objective import MAX_RESOLUTION, penalty_of
+from nx_planted._problem.null_models import MAX_RESOLUTION, penalty_of, piece_weights
 from nx_planted._search.dendrogram import nested_parts
 from nx_planted.results import Clustering
 
@@ -36,6 +36,7 @@ def as_clustering(fit: Fit) -> Clustering:
     return Clustering(
         communities=fit.communities(),
         labels=dict(zip(fit.network.nodes, fit.labels.tolist(), strict=True)),
+        classes=_classes(fit),
         objective=value,
         upper_bound=value + gap,
         miss_chance=miss_chance,
@@ -75,9 +76,18 @@ def whole_graph_resolution(fitted: PartFit) -> float:
     """The resolution that puts the penalty of the part's largest split piece on the whole graph."""
     part, resolutions = fitted.part, fitted.model.resolution
     piece = (np.bincount(part.pieces, minlength=1) * (resolutions > 0)).argmax()
-    weights = np.bincount(part.pieces, part.network.adjacency.sum(axis=1), 1)
+    weights = piece_weights(part.network, part.pieces)
     share = float(part.share * weights[piece] / weights.sum()) if weights[piece] else 1.0
     return min(float(resolutions[piece]) / max(share, 1e-200), MAX_RESOLUTION)
+
+
+def _classes(fit: Fit) -> dict[Hashable, Hashable | None]:
+    """For each node the class of `fixed` in its community. Under rules there is only one part."""
+    rules, labels = fit.parts[0].rules, fit.parts[0].solution.labels
+    if not rules:
+        return dict.fromkeys(fit.network.nodes)
+    held = {int(labels[group]): name for group, name in rules.classes.items()}
+    return dict(zip(rules.nodes, map(held.get, labels[rules.groups].tolist()), strict=True))
 
 
 def _by_node(fit: Fit, values: list[np.ndarray]) -> dict[Any, Any]:
@@ -89,7 +99,7 @@ def _by_node(fit: Fit, values: list[np.ndarray]) -> dict[Any, Any]:
 
 
 def _embedding(fit: Fit) -> Floats | sparse.csr_array:
-    blocks = [fitted.solution.embedding() for fitted in fit.parts]
+    blocks = [fitted.spread(fitted.solution.embedding()) for fitted in fit.parts]
     rows = blocks[0]
     if len(blocks) > 1:  # each part gets columns of its own
         ends = np.cumsum([block.shape[1] for block in blocks]).tolist()

@@ -11,12 +11,11 @@ import numpy as np
 from nx_planted._core.arguments import check_integer, check_number, check_optional_flag
 from nx_planted._core.arrays import Labels
 from nx_planted._core.errors import InvalidInputError
-from nx_planted._core.labels import components
 from nx_planted._fit.parts import Part, split_into_parts
 from nx_planted._fit.plan import is_large_component
 from nx_planted._inputs.network import Network
 from nx_planted._models.model import Model
-from nx_planted._problem.objective import MAX_RESOLUTION, resolution_of
+from nx_planted._problem.null_models import MAX_RESOLUTION, resolution_of
 
 Value = TypeVar("Value")
 
@@ -34,14 +33,15 @@ class Task:
     degree_corrected: bool | None = None
 
 
-Request = Callable[[Network], list[Task]]
+# The flag says that the graph must stay in one part, since constraints tie its components.
+Request = Callable[[Network, bool], list[Task]]
 
 
 def modularity_request(k: int | None, resolution: float) -> Request:
     """The request of `maximize_modularity`."""
     resolution = check_number("resolution", resolution, 0, MAX_RESOLUTION)
 
-    def tasks(network: Network) -> list[Task]:
+    def tasks(network: Network, _: bool) -> list[Task]:
         part, count = Part.whole(network), _read_k(k, len(network))
         return [Task(part, count, Model.of(part.pieces, resolution, True, count))]
 
@@ -55,21 +55,27 @@ def planted_request(
     return partial(_planted_tasks, k, penalty, degree_corrected)
 
 
-def _planted_tasks(k: Any, penalty: Any, corrected: Any, network: Network) -> list[Task]:
+def _planted_tasks(
+    k: Any, penalty: Any, corrected: Any, network: Network, is_whole: bool
+) -> list[Task]:
     has_mapping = any(isinstance(value, Mapping) for value in (k, penalty, corrected))
-    if not has_mapping and (k is not None or penalty is not None or not len(network)):
+    if has_mapping and is_whole:
+        raise InvalidInputError("with constraints, the model cannot be given by component")
+    if not has_mapping and (is_whole or k is not None or penalty is not None or not len(network)):
         return [_task(Part.whole(network), [k], [penalty], [corrected])]
     if k is not None and not isinstance(k, Mapping):
         raise InvalidInputError(
             f"k must be None or a mapping when the model is given by component, got {k!r}"
         )
-    labels = components(network.links)
+    labels = network.components
     counts, penalties, kinds = (
         _by_component(name, value, network, labels)
         for name, value in (("k", k), ("penalty", penalty), ("degree_corrected", corrected))
     )
     has_count = np.array([count is not None for count in counts])
     is_apart = has_count | is_large_component(np.bincount(labels, minlength=1))
+    if network.is_signed:  # the null model of negative edges would draw components together
+        is_apart[labels[network.adjacency.indices[network.adjacency.data < 0]]] = True
     return [
         _task(part, *(values[part.components].tolist() for values in (counts, penalties, kinds)))
         for part in split_into_parts(network, labels, is_apart)

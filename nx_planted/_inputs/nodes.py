@@ -1,10 +1,15 @@
 """An order of the nodes that depends neither on their insertion nor on the hash seed."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from itertools import chain
 from operator import eq
 from typing import Any
+
+import numpy as np
+
+from nx_planted._core.arrays import Integers
+from nx_planted._core.errors import InvalidInputError
 
 
 class SortedNodes(list):
@@ -13,6 +18,26 @@ class SortedNodes(list):
     def __init__(self, nodes: Iterable[Hashable]) -> None:
         self.as_given = list(nodes)
         super().__init__(in_order(self.as_given))
+
+
+class Positions:
+    """Finds the nodes that an argument names."""
+
+    def __init__(self, nodes: Sequence[Hashable]) -> None:
+        self._position = dict(zip(nodes, range(len(nodes)), strict=True))
+
+    def of(self, name: str, nodes: Iterable[Hashable]) -> Integers:
+        """The index of each of these nodes, which the argument `name` holds."""
+        try:
+            if not isinstance(nodes, str | bytes):
+                return np.fromiter(map(self._position.__getitem__, nodes), np.int32)
+        except KeyError as error:
+            raise InvalidInputError(
+                f"{name} has node {error.args[0]!r}, which is not in G"
+            ) from None
+        except TypeError:
+            pass
+        raise InvalidInputError(f"{name} must be a collection of nodes, got {nodes!r:.80}")
 
 
 def in_order(values: list) -> list:

@@ -33,9 +33,9 @@ def list_communities(
     be confused, since a community is always a collection and a label never is.
     """
     given: Any = getattr(partition, "communities", partition)
-    if _is_collection(type(given)) and getattr(given, "shape", None) != ():
+    if is_collection(type(given)) and getattr(given, "shape", None) != ():
         entries = list(given.values() if isinstance(given, Mapping) else given)
-        are_collections = set(map(_is_collection, set(map(type, entries))))
+        are_collections = set(map(is_collection, set(map(type, entries))))
         if False not in are_collections and not (entries and isinstance(given, Mapping)):
             return entries
         if True not in are_collections:
@@ -51,7 +51,8 @@ def list_communities(
     )
 
 
-def _is_collection(kind: type) -> bool:
+def is_collection(kind: type) -> bool:
+    """Whether values of this type hold nodes, and are no label."""
     return issubclass(kind, Iterable) and not issubclass(kind, str | bytes)
 
 

@@ -1,13 +1,13 @@
 """Edge weights: their checks, and a scale on which their unit no longer shows."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from decimal import Decimal
 from numbers import Real
 
 import numpy as np
 
-from nx_planted._core.arrays import Floats
+from nx_planted._core.arrays import Floats, Integers
 from nx_planted._core.errors import InvalidInputError
 
 EdgeAt = Callable[[int], tuple[Hashable, Hashable]]
@@ -15,10 +15,20 @@ EdgeAt = Callable[[int], tuple[Hashable, Hashable]]
 _NUMBERS = (Real, Decimal, np.bool_)
 
 
+def edge_finder(nodes: Sequence[Hashable], indptr: Integers, indices: Integers) -> EdgeAt:
+    """The function that names the edge of an entry of a CSR matrix."""
+    return lambda at: (nodes[int(np.searchsorted(indptr, at, "right")) - 1], nodes[indices[at]])
+
+
+def is_number(value: object) -> bool:
+    """Whether it is a real number of any type."""
+    return isinstance(value, _NUMBERS)
+
+
 def as_floats(weights: list, edge_at: EdgeAt) -> Floats:
     """Convert attribute values to float64, refusing the strings that `float` would parse."""
     if not all(issubclass(kind, _NUMBERS) for kind in set(map(type, weights))):
-        at = next(i for i, weight in enumerate(weights) if not isinstance(weight, _NUMBERS))
+        at = next(i for i, weight in enumerate(weights) if not is_number(weight))
         raise TypeError(f"edge {edge_at(at)!r} has weight {weights[at]!r}, which is not a number")
     try:
         return np.array(weights, dtype=np.float64)
@@ -27,18 +37,19 @@ def as_floats(weights: list, edge_at: EdgeAt) -> Floats:
         raise InvalidInputError(f"edge {edge_at(at)!r} has a weight beyond float64") from None
 
 
-def normalize(weights: Floats, edge_at: EdgeAt) -> float:
-    """Check the weights, divide them in place by the largest, and return that unit."""
-    lightest, heaviest = float(weights.min(initial=math.inf)), float(weights.max(initial=0))
-    if not (lightest >= 0 and heaviest < math.inf):
-        at = int(np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[0])
-        raise InvalidInputError(
-            f"edge {edge_at(at)!r} has weight {weights[at]}; "
-            "weights must be finite and not negative"
-        )
-    unit = heaviest or 1.0
+def normalize(weights: Floats, edge_at: EdgeAt, allow_signed: bool) -> float:
+    """Check the weights, divide them in place by the largest in size, and return that unit."""
+    lowest, highest = float(weights.min(initial=math.inf)), float(weights.max(initial=-math.inf))
+    floor = -np.finfo(np.float64).max if allow_signed else 0
+    if not (lowest >= floor and highest < math.inf):
+        at = int(np.flatnonzero(~(np.isfinite(weights) & (weights >= floor)))[0])
+        rule = "weights must be finite"
+        if np.isfinite(weights[at]):
+            rule = "this function has no meaning for negative weights"
+        raise InvalidInputError(f"edge {edge_at(at)!r} has weight {weights[at]}; {rule}")
+    unit = max(highest, -lowest, 0) or 1.0
     weights /= unit
-    if lightest < heaviest:
+    if lowest < highest:
         weights[:] = drop_last_bits(weights)
     return unit
 

@@ -10,7 +10,7 @@ from nx_planted._core.monitor import Monitor
 from nx_planted._core.run import Run
 from nx_planted._known_size.rounding import fill_vacancies
 from nx_planted._known_size.sized_problem import SizedProblem, top
-from nx_planted._problem.objective import make_objective
+from nx_planted._problem.null_models import make_objective
 from nx_planted._problem.problem import Problem
 from nx_planted._search.cycle import cycle
 

@@ -13,7 +13,7 @@ from nx_planted._inputs.network import Network
 from nx_planted._inputs.weights import drop_last_bits
 from nx_planted._models.agreement import adjusted_rand
 from nx_planted._models.model import Model
-from nx_planted._problem.objective import MAX_RESOLUTION, make_objective
+from nx_planted._problem.null_models import MAX_RESOLUTION, make_objective
 from nx_planted._problem.problem import Problem
 from nx_planted._search.search import Search
 

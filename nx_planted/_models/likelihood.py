@@ -12,7 +12,7 @@ from nx_planted._core.run import Run
 from nx_planted._inputs.network import Network
 from nx_planted._models.description import Description
 from nx_planted._models.model import Model
-from nx_planted._problem.objective import make_objective
+from nx_planted._problem.null_models import make_objective
 from nx_planted._problem.problem import Problem
 from nx_planted._search.cycle import cycle
 from nx_planted._search.search import Search

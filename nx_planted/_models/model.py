@@ -7,7 +7,8 @@ import numpy as np
 from nx_planted._core.arrays import Flags, Floats, Labels
 from nx_planted._core.labels import count_of, renumber
 from nx_planted._inputs.network import Network
-from nx_planted._problem.objective import Objective, make_objective
+from nx_planted._problem.null_models import make_objective
+from nx_planted._problem.objective import Objective
 
 
 @dataclass(frozen=True)

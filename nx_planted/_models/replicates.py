@@ -18,7 +18,8 @@ from nx_planted._core.threads import both
 from nx_planted._inputs.network import Network
 from nx_planted._models.agreement import adjusted_rand
 from nx_planted._models.model import Model
-from nx_planted._problem.objective import LEAST_LINK, Objective
+from nx_planted._problem.null_models import kept_from_zero
+from nx_planted._problem.objective import Objective
 from nx_planted._problem.problem import Problem
 from nx_planted._search.aggregation import aggregate
 from nx_planted._search.cycle import cycle
@@ -50,7 +51,7 @@ def resample(network: Network, model: Model, rng: np.random.Generator) -> Object
     weights, adjacency = rng.gamma(SHAPE, 1 / SHAPE, len(network)), network.adjacency
     data = adjacency.data * weights.take(adjacency.indices)
     data *= weights.repeat(np.diff(adjacency.indptr))
-    np.maximum(data, LEAST_LINK, out=data)
+    kept_from_zero(data, adjacency.data)
     resampled = sparse.csr_array((data, adjacency.indices, adjacency.indptr), shape=adjacency.shape)
     objective = model.objective(replace(network, adjacency=resampled))
     # A node that counts g times has g times the share of a constant penalty.

@@ -6,27 +6,25 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from nx_planted._core.arrays import Flags, Floats, Integers, Labels
-from nx_planted._core.errors import InvalidInputError
+from nx_planted._core.arrays import Floats, Integers, Labels
 from nx_planted._core.kernels import kernel
 from nx_planted._core.labels import count_of
-from nx_planted._inputs.network import Network
-from nx_planted._inputs.weights import drop_last_bits
+from nx_planted._inputs.matrices import canonical
 
-# Far beyond where every node is alone, and far below where squared costs overflow.
-MAX_RESOLUTION = 1e100
-
-# The kernels tell a new neighbour by a sum of zero, so no link may underflow to it.
-LEAST_LINK = 1e-100
+# A link of this weight bars its ends from sharing a community. It outweighs every penalty.
+BARRED = -1e150
 
 
 @dataclass(frozen=True)
 class Objective:
     """Maximise the sum of C_ij over the ordered pairs in one community.
 
-    C_ij = links_ij - (u_i v_j + v_i u_j), where u and v are the columns of `weights`: the
+    C_ij = links_ij - Re(u_i v_j + v_i u_j), where u and v are the columns of `weights`: the
     out- and in-weights, with the penalty folded in. The links are the symmetric CSR matrix
     (`indptr`, `indices`, `data`) without a diagonal, since every partition gains `loops`.
+
+    The weights are real but for signed modularity, whose negative edges have a null model of their
+    own. Its weights are the imaginary parts, so that the one formula gives P+ - P-.
     """
 
     indptr: Integers
@@ -49,19 +47,50 @@ class Objective:
         return len(self) + len(self.data)
 
     @cached_property
+    def is_signed(self) -> bool:
+        """Whether any link is negative or barred."""
+        return bool(self.data.min(initial=0) < 0)
+
+    @cached_property
+    def has_bars(self) -> bool:
+        """Whether any two nodes must stay apart."""
+        return self.is_signed and bool(self.data.min() <= BARRED / 2)
+
+    @property
+    def has_attraction(self) -> bool:
+        """Whether the null model can draw together two nodes that no link joins."""
+        return self.weights.dtype.kind == "c"
+
+    @cached_property
     def links(self) -> sparse.csr_array:
-        """The sparse part of C."""
-        return sparse.csr_array((self.data, self.indices, self.indptr), shape=(len(self),) * 2)
+        """The sparse part of C. It is 0 on barred pairs, which no feasible partition counts."""
+        return self._matrix(self.data * (self.data > BARRED / 2) if self.has_bars else self.data)
+
+    @cached_property
+    def bars(self) -> sparse.csr_array:
+        """The pairs that must stay apart."""
+        return self._matrix(self.data) <= BARRED / 2
+
+    @cached_property
+    def positive_links(self) -> sparse.csr_array:
+        """A matrix whose entries are the links that hold a community together."""
+        return self.links > 0 if self.is_signed else self.links
 
     @cached_property
     def degrees(self) -> Floats:
-        """The row sums of the links."""
-        return self.links @ np.ones(len(self))
+        """The row sums of the links, without their signs."""
+        return (abs(self.links) if self.is_signed else self.links) @ np.ones(len(self))
+
+    @cached_property
+    def row_sizes(self) -> Floats:
+        """Upper bounds on the absolute row sums of C."""
+        parts = self.weights.real, self.weights.imag
+        return self.degrees + sum(x @ x.sum(axis=0)[::-1] for x in parts[: 1 + self.has_attraction])
 
     @cached_property
     def self_penalty(self) -> Floats:
         """The diagonal of the low-rank part."""
-        return 2 * self.weights[:, 0] * self.weights[:, 1]
+        return 2 * (self.weights[:, 0] * self.weights[:, 1]).real
 
     @cached_property
     def trace(self) -> float:
@@ -80,7 +109,7 @@ class Objective:
         """The objective of a partition."""
         totals = self.totals(labels)
         inside = float(self.inside(labels).sum())
-        return inside + self.loops - 2 * float((totals[:, 0] * totals[:, 1]).sum())
+        return inside + self.loops - 2 * float((totals[:, 0] * totals[:, 1]).sum().real)
 
     def inside(self, labels: Labels) -> Floats:
         """The weight of each node's links to its own community."""
@@ -94,11 +123,11 @@ class Objective:
     def node_values(self, labels: Labels) -> Floats:
         """Each node's share of the partition's value, without the loops."""
         own = self.totals(labels).take(labels, axis=0)
-        return self.inside(labels) - 2 * self.weights[:, 0] * own[:, 1]
+        return self.inside(labels) - 2 * (self.weights[:, 0] * own[:, 1]).real
 
     def penalty_towards(self, totals: Floats) -> Floats:
         """The low-rank part between each node and each of some groups, given their `totals`."""
-        return self.weights @ totals[..., ::-1].T
+        return (self.weights @ totals[..., ::-1].T).real
 
     def dense(self, nodes: Integers) -> Floats:
         """C among the sorted `nodes` of whole components, with a zero diagonal.
@@ -106,7 +135,7 @@ class Objective:
         A partition's value is its sum over these blocks, plus `trace`.
         """
         links, weights = self.links[nodes], self.weights[nodes]
-        cost = weights @ -weights[:, ::-1].T
+        cost = np.ascontiguousarray((weights @ -weights[:, ::-1].T).real)
         rows = np.arange(len(nodes)).repeat(np.diff(links.indptr))
         cost[rows, np.searchsorted(nodes, links.indices)] += links.data
         np.fill_diagonal(cost, 0)
@@ -117,63 +146,18 @@ class Objective:
         penalty = self.penalty_towards(vectors.T @ self.weights)
         return self.links @ vectors - penalty + (self.self_penalty * vectors.T).T
 
+    def barring(self, pairs: sparse.csr_array) -> "Objective":
+        """The same objective over the partitions that keep these symmetric `pairs` apart."""
+        links = canonical(self._matrix(self.data) + BARRED * pairs.astype(np.bool_))
+        return replace(self, indptr=links.indptr, indices=links.indices, data=links.data)
 
-def resolution_of(network: Network, penalty: Floats, pieces: Labels) -> Floats:
-    """Each piece's penalty, in multiples of its density."""
-    density = _densities(network, pieces)
-    with np.errstate(over="ignore"):
-        resolution = np.divide(penalty / network.unit, density, where=density > 0, out=0 * density)
-    if resolution.max() > MAX_RESOLUTION:
-        raise InvalidInputError(
-            f"penalty must be at most {MAX_RESOLUTION:.0e} times the density, "
-            f"got {float(penalty[resolution.argmax()])!r}"
-        )
-    return resolution
-
-
-def penalty_of(network: Network, resolution: Floats, pieces: Labels) -> Floats:
-    """The inverse of `resolution_of`, in the caller's unit."""
-    with np.errstate(over="ignore"):
-        return resolution * _densities(network, pieces) * network.unit
-
-
-def _densities(network: Network, pieces: Labels) -> Floats:
-    weights = np.bincount(pieces, network.adjacency.sum(axis=1), 1)
-    return weights / np.maximum(np.bincount(pieces, minlength=1), 1) ** 2
-
-
-def make_objective(
-    network: Network,
-    resolution: Floats | float,
-    degree_corrected: Flags | bool,
-    pieces: Labels | None = None,
-) -> Objective:
-    """The objective whose penalty, summed over all pairs, is `resolution` times the edges' weight.
-
-    With degree correction it is modularity. Without, the talk's lambda is `resolution` times
-    the density. If the graph is cut into `pieces` that no edge joins, each has the objective that
-    it would have alone, times its share of the weight, and the other arguments may differ by piece.
-    """
-    adjacency, links = network.adjacency, network.links
-    pieces = np.zeros(len(network), np.int32) if pieces is None else pieces
-    outgoing = adjacency.sum(axis=1)
-    strengths = outgoing, adjacency.sum(axis=0) if network.directed else outgoing
-    piece_weights, sizes = np.bincount(pieces, outgoing, 1), np.bincount(pieces, minlength=1)
-    total = float(piece_weights.sum()) or 1.0
-    # A node's weight is its share of its piece, times the root of half the piece's whole penalty.
-    roots = np.sqrt(drop_last_bits(np.asarray(resolution)) / 2 * (piece_weights / total))
-    per_strength = degree_corrected * roots / np.where(piece_weights > 0, piece_weights, 1)
-    per_node = np.logical_not(degree_corrected) * roots / np.maximum(sizes, 1)
-    weights = np.column_stack([x * per_strength[pieces] + per_node[pieces] for x in strengths])
-    data = links.data / total
-    np.maximum(data, LEAST_LINK, out=data)
-    loops = float(adjacency.trace()) / total
-    return Objective(links.indptr, links.indices, data, weights, loops)
+    def _matrix(self, data: np.ndarray) -> sparse.csr_array:
+        return sparse.csr_array((data, self.indices, self.indptr), shape=(len(self),) * 2)
 
 
 @kernel
 def _sum_weights(weights: Floats, labels: Labels, count: int) -> Floats:
-    totals = np.zeros((count, 2))
+    totals = np.zeros((count, 2), weights.dtype)
     for node in range(len(labels)):
         totals[labels[node], 0] += weights[node, 0]
         totals[labels[node], 1] += weights[node, 1]

@@ -33,11 +33,10 @@ def solve_dense_rows(
     rows /= np.linalg.norm(rows, axis=1, keepdims=True)
     order = np.arange(n, dtype=np.uint32)
     totals = objective.weights.T @ rows
+    arrays = *objective.arrays[:2], objective.links.data, objective.weights  # without the bars
     for sweep in range(1, MAX_SWEEPS + 1):
         batches = run.monitor.batches("dense rows", order, objective.size * width // LINE)
-        gain = sum(
-            _update_rows(*objective.arrays, batch, MOMENTUM, rows, totals) for batch in batches
-        )
+        gain = sum(_update_rows(*arrays, batch, MOMENTUM, rows, totals) for batch in batches)
         if run.monitor.timed_out or gain < LAST_GAIN * tol:
             status = Status.TIME_LIMIT if run.monitor.timed_out else Status.CONVERGED
             return rows, SolverReport("lowrank", status, sweep)
@@ -81,7 +80,7 @@ def _update_rows(
         squares, alignment = 0.0, 0.0
         for axis in range(width):
             penalty = u * totals[1, axis] + v * totals[0, axis] - 2 * u * v * rows[node, axis]
-            gradient[axis] = link_sums[axis] - penalty
+            gradient[axis] = link_sums[axis] - penalty.real
             squares += gradient[axis] * gradient[axis]
             alignment += gradient[axis] * rows[node, axis]
         if squares < 1e-200:

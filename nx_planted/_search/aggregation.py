@@ -6,7 +6,8 @@ from nx_planted._core.arrays import Flags, Floats, Integers, Labels
 from nx_planted._core.kernels import CACHED_NODES, kernel
 from nx_planted._core.labels import lift, renumber, singletons
 from nx_planted._problem.objective import Objective
-from nx_planted._search.moves import anticipate, choose, tally, transfer
+from nx_planted._problem.problem import Problem
+from nx_planted._search.moves import CANCELLED, anticipate, choose, tally, transfer
 
 
 def split(objective: Objective, labels: Labels, order: Integers) -> tuple[Labels, int]:
@@ -38,6 +39,12 @@ def aggregate(objective: Objective, parts: Labels, count: int) -> Objective:
     return Objective(indptr, indices[:end], data[:end], weights, objective.loops + inside)
 
 
+def contract(problem: Problem, parts: Labels, count: int) -> Problem:
+    """The same problem over the partitions that keep each of the `count` parts whole."""
+    sizes = problem.sizes and problem.sizes.merged(parts, count)
+    return Problem(aggregate(problem.objective, parts, count), problem.k, sizes)
+
+
 @kernel
 def _grow_parts(
     indptr: Integers,
@@ -65,7 +72,7 @@ def _grow_parts(
             if labels[indices[entry]] == labels[node]:
                 found = tally(link_sums, touched, found, parts[indices[entry]], data[entry])
         u, v = weights[node, 0], weights[node, 1]
-        best, _ = choose(totals, u, v, link_sums, touched, found, node, 0.0)
+        best = choose(totals, u, v, link_sums, touched, found, node, 0.0)
         if best != node:
             transfer(totals, u, v, node, best)
             parts[node] = best
@@ -95,7 +102,7 @@ def _merge_rows(
     inside, end = 0.0, 0
     for part in range(len(first)):
         start, node = end, first[part] - 1
-        link_sums[part] = 1e-300  # not zero, so that the part is not listed as its own neighbour
+        link_sums[part] = CANCELLED  # not zero, so that the part is not listed as its own neighbour
         while node >= 0:
             for entry in range(indptr[node], indptr[node + 1]):
                 end = tally(link_sums, merged_indices, end, parts[indices[entry]], data[entry])

@@ -5,7 +5,7 @@ import numpy as np
 from nx_planted._core.arrays import Flags, Floats, Integers, Labels
 from nx_planted._core.kernels import CACHED_NODES, LOOKAHEAD, ahead, kernel, prefetch
 from nx_planted._core.monitor import Monitor
-from nx_planted._problem.objective import Objective
+from nx_planted._problem.problem import Problem
 
 # A move must gain this share of the node's own terms, so that rounding error breaks no tie.
 TOLERANCE = 1e-11
@@ -13,9 +13,15 @@ TOLERANCE = 1e-11
 # Borders creep for many sweeps on graphs with little structure; coarser levels do that better.
 MAX_SWEEPS = 30
 
-# A node that is drawn to none of its neighbours' communities tries this many of the lightest.
+# A node tries at most this many of the communities that it has no link to.
 REFUGES = 64
 _NO_REFUGES = np.zeros(0, np.uint32)
+
+# A sum of links is zero only for a community that has not been met. One that cancels is this.
+CANCELLED = 1e-300
+
+# A `Sizes` as the kernels take it: its counts, least, most and price.
+Limits = tuple[Integers, int, int, float]
 
 
 def visiting_order(n: int, rng: np.random.Generator) -> Integers:
@@ -28,28 +34,41 @@ def visiting_order(n: int, rng: np.random.Generator) -> Integers:
     return order[order < n]
 
 
-def move_nodes(
-    objective: Objective, labels: Labels, k: int | None, order: Integers, monitor: Monitor
-) -> Labels:
-    """Move nodes to their best community. With `k`, none is opened and none is emptied."""
-    n = len(objective)
+def move_nodes(problem: Problem, labels: Labels, order: Integers, monitor: Monitor) -> Labels:
+    """Move nodes to their best community. With k given, none is opened and none is emptied."""
+    objective, k, n = problem.objective, problem.k or 0, len(problem)
     labels = labels.copy()
     count = k or 2 * n  # community n + i is where node i goes to be alone
-    totals, sizes = objective.totals(labels, count), np.bincount(labels, minlength=count)
+    totals, limits = objective.totals(labels, count), limits_of(problem)
+    sizes = problem.sizes.of(labels, count) if problem.sizes else np.bincount(labels, None, count)
     active = np.ones(n, np.bool_)
     scratch = np.zeros(count), np.empty(count + 1, np.uint32)
     state = labels.view(np.uint32), totals, sizes, active
-    arrays = objective.arrays
     for _ in range(MAX_SWEEPS):
         batches = monitor.batches("moving nodes", order, objective.size)
-        refuges = _lightest_first(totals) if k else _NO_REFUGES
-        if not sum(_sweep(*arrays, batch, refuges, *state, *scratch) for batch in batches):
+        choices = k, *_refuges(problem, totals, sizes), limits
+        if not sum(_sweep(*objective.arrays, x, *choices, *state, *scratch) for x in batches):
             break
     return labels
 
 
-def _lightest_first(totals: Floats) -> Integers:
-    return np.argsort(totals.sum(axis=1), kind="stable").astype(np.uint32)
+def limits_of(problem: Problem) -> Limits | None:
+    """The problem's sizes for a kernel. With None, numba compiles that kernel without them."""
+    sizes = problem.sizes
+    return (sizes.counts, sizes.least, sizes.most, sizes.price) if sizes else None
+
+
+def _refuges(problem: Problem, totals: Floats, sizes: Integers) -> tuple[Integers, bool]:
+    """The communities worth trying without a link, best first, and whether they offer any gain."""
+    limits, attracts = problem.sizes, problem.objective.has_attraction
+    if not (problem.k or attracts or (limits and limits.least > 1)):
+        return _NO_REFUGES, False
+    used = sizes.nonzero()[0].astype(np.uint32)
+    is_short = limits is not None and bool(sizes[used].min() < limits.least)
+    masses: np.ndarray = sizes[used]
+    if not (limits and (problem.k or is_short)):
+        masses = (-totals[used].imag if attracts else totals[used]).sum(axis=1)
+    return used[np.argsort(masses, kind="stable")], attracts or is_short
 
 
 @kernel
@@ -59,7 +78,10 @@ def _sweep(
     data: Floats,
     weights: Floats,
     order: Integers,
+    k: int,
     refuges: Integers,
+    refuges_attract: bool,
+    limits: Limits | None,
     labels: Labels,
     totals: Floats,
     sizes: Integers,
@@ -67,15 +89,14 @@ def _sweep(
     link_sums: Floats,
     touched: Integers,
 ) -> int:
-    """Visit each active node once, and count the moves.
+    """Visit each active node once, and count the moves. `k` is 0 if it is free.
 
-    `refuges` lists the communities if their number is fixed, and is otherwise empty. Changes
-    `labels`, `totals`, `sizes` and `active`. `link_sums` is zero before and after.
+    Changes `labels`, `totals`, `sizes` and `active`. `link_sums` is zero before and after.
     """
-    moves, k, first_refuge = 0, len(refuges), 0
+    moves, first_refuge = 0, 0
     for node in order:
-        own = labels[node]
-        if not active[node] or (k > 0 and sizes[own] == 1):
+        own, count = labels[node], 1 if limits is None else limits[0][node]
+        if not active[node] or (k > 0 and sizes[own] == count):
             continue
         active[node] = False
         found = 0
@@ -83,26 +104,47 @@ def _sweep(
             anticipate(indices, entry, labels, link_sums)
             found = tally(link_sums, touched, found, labels[indices[entry]], data[entry])
         u, v = weights[node, 0], weights[node, 1]
-        penalty = u * (totals[own, 1] - v) + v * (totals[own, 0] - u)
-        margin = TOLERANCE * (link_sums[own] + penalty + 2 * u * v)
-        best, best_gain = choose(
-            totals, u, v, link_sums, touched, found, own, link_sums[own] - penalty + margin
-        )
-        if best_gain < 0:  # only then can a community without a link to the node do better
-            found = max(min(k, REFUGES), 1)
+        penalty = (u * (totals[own, 1] - v) + v * (totals[own, 0] - u)).real
+        if limits is not None:
+            penalty += _size_cost(limits, k, sizes[own] - count, count)
+        staying = link_sums[own] - penalty
+        staying += TOLERANCE * (abs(link_sums[own]) + abs(penalty) + 2 * abs((u * v).real))
+        linked = found
+        if staying < 0 or refuges_attract:  # only then can a community without a link do better
+            for i in range(min(len(refuges), REFUGES)):
+                refuge = refuges[(first_refuge + i) % len(refuges)]
+                found = tally(link_sums, touched, found, refuge, 0.0)
+            if k == 0:
+                found = tally(link_sums, touched, found, len(labels) + node, 0.0)
+        if limits is not None:
             for i in range(found):
-                touched[i] = refuges[(first_refuge + i) % k] if k > 0 else len(labels) + node
-            best, best_gain = choose(totals, u, v, link_sums, touched, found, best, best_gain)
-            first_refuge += int(best != own)  # the lightest fill up
+                link_sums[touched[i]] -= _size_cost(limits, k, sizes[touched[i]], count)
+        link_sums[own] = -np.inf  # `choose` would count the node's penalty to itself
+        best = choose(totals, u, v, link_sums, touched, found, own, staying)
+        link_sums[own] = 0
         if best != own:
             transfer(totals, u, v, own, best)
-            sizes[own] -= 1
-            sizes[best] += 1
+            sizes[own] -= count
+            sizes[best] += count
             labels[node] = best
             moves += 1
+            first_refuge += found > linked and not refuges_attract  # the lightest fill up
             for entry in range(indptr[node], indptr[node + 1]):
-                active[indices[entry]] |= labels[indices[entry]] != best
+                active[indices[entry]] |= (labels[indices[entry]] != best) | (data[entry] < 0)
     return moves
+
+
+@kernel
+def _size_cost(limits: Limits, k: int, size: int, added: int) -> float:
+    """What it costs to add so many nodes to a community of this size. It can be negative."""
+    return limits[3] * (_breach(limits, k, size + added) ** 2 - _breach(limits, k, size) ** 2)
+
+
+@kernel
+def _breach(limits: Limits, k: int, size: int) -> int:
+    """The distance from a size that is allowed. With k free, that includes 0."""
+    lack = limits[1] - size
+    return max(size - limits[2], lack if k > 0 else min(lack, size), 0)
 
 
 @kernel
@@ -117,9 +159,9 @@ def anticipate(indices: Integers, entry: int, labels: Labels, link_sums: Floats)
 def tally(link_sums: Floats, touched: Integers, found: int, community: int, weight: float) -> int:
     """Add a link to `link_sums`, list a new community in `touched`, and count that list."""
     touched[np.uint32(found)] = community
-    found += int(link_sums[community] == 0)
-    link_sums[community] += weight
-    return found
+    before = link_sums[community]
+    link_sums[community] = CANCELLED if before == -weight else before + weight
+    return found + int(before == 0)
 
 
 @kernel
@@ -132,15 +174,15 @@ def choose(
     found: int,
     best: int,
     best_gain: float,
-) -> tuple[int, float]:
-    """The `touched` community that most beats `best_gain`, and its gain. Clears `link_sums`."""
+) -> int:
+    """The `touched` community that most beats `best_gain`, or else `best`. Clears `link_sums`."""
     for i in range(found):
         community = touched[i]
-        gain = link_sums[community] - u * totals[community, 1] - v * totals[community, 0]
+        gain = link_sums[community] - (u * totals[community, 1] + v * totals[community, 0]).real
         link_sums[community] = 0
         if gain > best_gain:
             best, best_gain = community, gain
-    return best, best_gain
+    return best
 
 
 @kernel

@@ -1,4 +1,6 @@
-"""Bringing a partition to exactly k communities."""
+"""Bringing a partition to exactly k communities, and to the sizes that they may have."""
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -7,38 +9,78 @@ from nx_planted._core.labels import renumber, singletons
 from nx_planted._core.run import Run
 from nx_planted._problem.objective import Objective
 from nx_planted._problem.problem import Problem
-from nx_planted._search.aggregation import aggregate
+from nx_planted._search.aggregation import contract
 from nx_planted._search.cycle import cycle
 
 # Random starts for grouping the communities; their graph is tiny beside the nodes'.
 MERGE_STARTS = 3
 
+# The price of breaking a size starts at this share of a node's terms over a community's size, and
+# rises by this factor. Slowly enough, the nodes that give way are those that lose least.
+FIRST_PRICE, PRICE_GROWTH = 0.25, 3.0
+
 
 def resize(problem: Problem, labels: Labels, run: Run) -> Labels:
+    """Make a partition feasible. Only under sizes or bars can that fail."""
+    labels = _recount(problem, labels, run)
+    if problem.admits(labels):
+        return labels
+    if not problem.sizes:
+        return cycle(problem, labels, run)
+    labels, counts = _fit_sizes(problem, labels, run), problem.sizes.possible_counts
+    if problem.k or problem.admits(labels) or not counts:
+        return labels
+    # Single moves can always even out a number of communities that is possible at all.
+    k = min(max(int(labels.max()) + 1, counts[0]), counts[-1])
+    return resize(replace(problem, k=k), labels, run)
+
+
+def softened(problem: Problem, price: float = FIRST_PRICE) -> Problem:
+    """The problem in which sizes can be broken, at a multiple of a price that suits the graph."""
+    if not (sizes := problem.sizes):
+        return problem
+    n = int(sizes.counts.sum())
+    typical_size = min(sizes.most, n / problem.k) if problem.k else min(sizes.most, 4 * sizes.least)
+    return replace(problem, sizes=replace(sizes, price=price / n / typical_size))
+
+
+def _fit_sizes(problem: Problem, labels: Labels, run: Run) -> Labels:
+    """Raise the price of breaking the sizes until they hold."""
+    price, highest = FIRST_PRICE, float(len(problem)) ** 2
+    while price < highest and not run.monitor.timed_out:
+        labels = cycle(softened(problem, price), labels, run)
+        if problem.admits(labels):
+            return labels
+        price *= PRICE_GROWTH
+    return cycle(problem, labels, run)
+
+
+def _recount(problem: Problem, labels: Labels, run: Run) -> Labels:
     """Merge communities or open new ones until there are as many as the problem asks for."""
-    objective, k = problem.objective, problem.k
+    k = problem.k
     labels, count = renumber(labels)
     if k is None or count == k:
         return labels
     if count < k:
-        return _open(objective, labels, count, k)
+        return _open(problem.objective, labels, count, k)
     if run.monitor.timed_out:  # no time to group them well
         return labels % k
-    coarse = aggregate(objective, labels, count)
-    heaviest = np.argsort(-coarse.weights.sum(axis=1), kind="stable")[:k]
+    coarse = softened(contract(problem, labels, count))
+    masses = coarse.sizes.counts if coarse.sizes else coarse.objective.weights.real.sum(axis=1)
+    heaviest = np.argsort(-masses, kind="stable")[:k]
 
     def group() -> Labels:
         groups = run.rng.integers(k, size=count, dtype=np.int32)
         groups[heaviest] = singletons(k)
-        return cycle(Problem(coarse, k), groups, run)
+        return cycle(coarse, groups, run)
 
-    return max((group() for _ in range(MERGE_STARTS)), key=coarse.value).take(labels)
+    return max((group() for _ in range(MERGE_STARTS)), key=coarse.priced_value).take(labels)
 
 
 def _open(objective: Objective, labels: Labels, count: int, k: int) -> Labels:
     """Set the most loosely held nodes apart, leaving each community its firmest."""
     others = objective.totals(labels)[labels] - objective.weights
-    hold = objective.inside(labels) - (objective.weights * others[:, ::-1]).sum(axis=1)
+    hold = objective.inside(labels) - (objective.weights * others[:, ::-1]).real.sum(axis=1)
     firmest_first = np.argsort(-hold, kind="stable")
     anchors = np.unique(labels[firmest_first], return_index=True)[1]
     labels = labels.copy()

@@ -13,7 +13,7 @@ from nx_planted._core.run import Run
 from nx_planted._core.threads import both
 from nx_planted._problem.objective import Objective
 from nx_planted._problem.problem import Problem
-from nx_planted._search.aggregation import aggregate
+from nx_planted._search.aggregation import contract
 from nx_planted._search.cycle import cycle
 from nx_planted._search.resizing import resize
 
@@ -112,14 +112,16 @@ class Search:
         groups, count = overlay(partitions)
         if count == count_of(best):
             return best
-        coarse = replace(self.problem, objective=aggregate(self.objective, groups, count))
+        coarse = contract(self.problem, groups, count)
         small, start = Search(coarse, self.run), lift(best, groups, count)
         found = both(
             partial(small.fork().relaxed_cycle, start),
             partial(small.fork().relaxed_cycle, singletons(count)),
             coarse.objective.size,
         )
-        feasible = [small.polish(labels) if coarse.k else labels for labels in found]
+        feasible = [
+            small.polish(labels) if coarse.k or coarse.sizes else labels for labels in found
+        ]
         return coarse.best([start, *feasible]).take(groups)
 
     def _children(self, parent: Labels, share: float) -> tuple[Labels, Labels]:

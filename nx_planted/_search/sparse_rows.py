@@ -91,7 +91,7 @@ def _update_rows(
         kept, floor = 0, 0.0
         for i in range(found):
             column = touched[i]
-            gain = link_sums[column] - u * totals[column, 1] - v * totals[column, 0]
+            gain = link_sums[column] - (u * totals[column, 1] + v * totals[column, 0]).real
             link_sums[column] = 0
             if gain > floor:  # insert it into the sorted list of the best
                 kept += int(kept < width)

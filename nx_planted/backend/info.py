@@ -2,7 +2,7 @@
 
 _NOTE = (
     "Runs the low-rank solver of nx_planted. The levels are nested parts of its final "
-    "partition. It declines `theta`, and weights or a resolution that are negative or not finite."
+    "partition. It declines `theta`, a negative resolution, and numbers that are not finite."
 )
 
 

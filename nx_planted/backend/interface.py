@@ -47,11 +47,12 @@ def can_run(name: str, args: tuple, kwargs: dict[str, Any]) -> bool | str:
         return f"metric must be one of {METRICS}"
     if given.get("theta", DEFAULT_THETA) != DEFAULT_THETA:
         return "theta is not supported"
-    # NetworkX's own Leiden takes negative and NaN weights, a callable `weight`, and a negative or
+    # NetworkX's own Leiden takes NaN weights, a callable `weight`, and a negative or
     # infinite resolution. Our own checks decide, so that there is no second list to keep.
     try:
         request = _request(metric, given.get("resolution", 1))
-        request(read_network(given["G"], given.get("weight", "weight"), allow_directed=True))
+        weight = given.get("weight", "weight")
+        request(read_network(given["G"], weight, allow_directed=True, allow_signed=True), False)
     except (InvalidInputError, TypeError) as error:
         return str(error)
     return True

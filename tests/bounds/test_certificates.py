@@ -13,7 +13,7 @@ from nx_planted._core.run import Run
 from nx_planted._inputs.network import read_network
 from nx_planted._inputs.partitions import read_partition
 from nx_planted._problem.bound import Bound
-from nx_planted._problem.objective import make_objective
+from nx_planted._problem.null_models import make_objective
 from nx_planted._problem.problem import Problem
 from tests.oracles import all_partitions, best_value, cost_matrix, random_graph
 

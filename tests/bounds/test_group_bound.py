@@ -21,7 +21,7 @@ from nx_planted._core import monitor
 from nx_planted._core.labels import count_of, renumber
 from nx_planted._core.run import Run
 from nx_planted._inputs.network import read_network
-from nx_planted._problem.objective import make_objective
+from nx_planted._problem.null_models import make_objective
 from nx_planted._problem.problem import Problem
 from nx_planted._relax import group_rows
 from nx_planted._relax.group_program import GroupBudget, solve_over_groups

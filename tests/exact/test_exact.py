@@ -8,7 +8,7 @@ from nx_planted._core.run import Run
 from nx_planted._exact import highs, pair_program
 from nx_planted._exact.partitions import solve_exactly
 from nx_planted._inputs.network import read_network
-from nx_planted._problem.objective import make_objective
+from nx_planted._problem.null_models import make_objective
 from nx_planted._problem.problem import Problem
 from tests.oracles import best_value, cost_matrix, random_graph
 

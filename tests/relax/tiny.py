@@ -3,7 +3,7 @@
 import numpy as np
 
 from nx_planted._inputs.network import read_network
-from nx_planted._problem.objective import make_objective
+from nx_planted._problem.null_models import make_objective
 from nx_planted._problem.problem import Problem
 from tests.oracles import cost_matrix, random_graph
 

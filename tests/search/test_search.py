@@ -17,7 +17,7 @@ from nx_planted._core.run import Run
 from nx_planted._fit import plan
 from nx_planted._inputs.network import read_network
 from nx_planted._inputs.partitions import as_sets
-from nx_planted._problem.objective import make_objective
+from nx_planted._problem.null_models import make_objective
 from nx_planted._problem.problem import Problem
 from nx_planted._relax import rounding
 from nx_planted._search import aggregation
