@@ -36,15 +36,41 @@ def random_graph(rng, n):
     return G
 
 
-def cost_matrix(G, resolution=1, penalty=None, degree_corrected=True):
-    """The objective's matrix, from its formula."""
+def cost_matrix(G, resolution=1, penalty=None, degree_corrected=True, top_nodes=None):
+    """The objective's matrix, from its formula. Each sign has a null model of its own."""
     A = nx.to_numpy_array(G, nodelist=sorted(G))
     if not G.is_directed():
         A += np.diag(A.diagonal())
-    n, s = len(A), A.sum()
-    shape = np.outer(A.sum(axis=1), A.sum(axis=0)) / (s / n) ** 2 if degree_corrected else 1
-    C = (A - (resolution * s / n**2 if penalty is None else penalty) * shape) / s
+    pairs = np.ones(A.shape)
+    if top_nodes is not None:  # Barber's: every edge points away from the top
+        is_top = np.isin(sorted(G), list(top_nodes))
+        pairs = np.outer(is_top, ~is_top)
+        A = (A + A.T if G.is_directed() else A) * pairs
+    s = np.abs(A).sum()
+    resolution = resolution if penalty is None else penalty * pairs.sum() / s
+    null = pairs * s / pairs.sum()
+    if degree_corrected:
+        null = _configuration(np.maximum(A, 0)) - _configuration(np.maximum(-A, 0))
+    C = (A - resolution * null) / s
     return (C + C.T) / 2
+
+
+def _configuration(A):
+    return np.outer(A.sum(axis=1), A.sum(axis=0)) / (A.sum() or 1)
+
+
+def meets(labels, k=None, min_size=None, max_size=None, fixed=None, together=(), apart=()):
+    """For each row of labels, whether it satisfies the constraints."""
+    same = labels[:, :, None] == labels[:, None, :]
+    sizes, n = same.sum(axis=2), labels.shape[1]
+    holds = ((sizes >= (min_size or 1)) & (sizes <= (max_size or n))).all(axis=1)
+    holds &= k is None or labels.max(axis=1) == k - 1
+    for (u, first), (v, second) in combinations((fixed or {}).items(), 2):
+        holds &= same[:, u, v] == (first == second)
+    for sets, wanted in (together, True), (apart, False):
+        for u, v in (pair for nodes in sets for pair in combinations(nodes, 2)):
+            holds &= same[:, u, v] == wanted
+    return holds
 
 
 @cache
@@ -56,11 +82,12 @@ def all_partitions(n):
     return np.array(rows)
 
 
-def best_value(C, k=None):
-    """The optimum by enumeration, over the partitions into exactly k sets if that is given."""
+def best_value(C, k=None, **constraints):
+    """The optimum by enumeration, over the partitions that meet the constraints; -inf if none."""
     labels = all_partitions(len(C))
-    labels = labels[labels.max(axis=1) == k - 1] if k else labels
-    return np.einsum("pij,ij->p", labels[:, :, None] == labels[:, None, :], C).max()
+    labels = labels[meets(labels, k, **constraints)]
+    values = np.einsum("pij,ij->p", labels[:, :, None] == labels[:, None, :], C)
+    return values.max(initial=-np.inf)
 
 
 def value_of(C, communities):

@@ -1,11 +1,15 @@
 """A dual point whose multipliers for Y >= 0 are shared by groups of nodes.
 
-Let P be the penalty, g the groups and M any symmetric matrix with entries of at most 1. Then
+Let P >= 0 be the penalty, g the groups and M any symmetric matrix with entries of at most 1. Then
 N_ij = P_ij (1 - M[g_i, g_j]) is not negative, and S = Diag(y) - C - N gives a bound as in `duals`.
-S is sparse plus low rank, and applies in time linear in the edges and the entries of M.
+A negative link has a multiplier of its own too. S is sparse plus low rank, and applies in time
+linear in the edges and the entries of M.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
+from scipy import sparse
 
 from nx_planted._bounds.duals import ZERO
 from nx_planted._core.arrays import Floats, Labels
@@ -17,20 +21,57 @@ from nx_planted._problem.problem import Problem
 SIZE_FLOOR = 0.01
 
 
-class GroupDual:
-    """The dual point of `y` and of M, the `kept` shares. Any values will do: they are repaired."""
+@dataclass(frozen=True)
+class GroupCost:
+    """No feasible partition is worth more than `constant` plus its sum of links - P + R.
 
-    def __init__(self, problem: Problem, y: Floats, groups: Labels, kept: Floats) -> None:
-        self.problem, self.y, self._groups = problem, _finite(y), groups
+    P is W @ W[:, ::-1].T for the non-negative `factors` W, and R is the same for the `pulls`.
+    """
+
+    problem: Problem
+    factors: Floats
+    pulls: Floats
+    constant: float
+
+    @classmethod
+    def of(cls, problem: Problem) -> "GroupCost":
+        """The problem's own objective."""
+        weights = problem.objective.weights
+        pulls = _factors(weights.imag) if problem.objective.has_attraction else weights[:, :0]
+        return cls(problem, _factors(weights.real), pulls, problem.objective.loops)
+
+
+def _factors(weights: Floats) -> Floats:
+    """One column serves if the out- and in-weights are equal."""
+    return weights[:, :1] * np.sqrt(2) if np.array_equal(*weights.T) else weights.copy()
+
+
+class GroupDual:
+    """The dual point of `y`, of M, the `kept` shares, and of the `links` with their multipliers.
+
+    Any values will do: they are repaired.
+    """
+
+    def __init__(
+        self, cost: GroupCost, y: Floats, groups: Labels, kept: Floats, links: Floats
+    ) -> None:
+        self.problem, self.y, self._cost, self._groups = cost.problem, _finite(y), cost, groups
         kept = np.minimum(_finite(kept), 1)
         self._kept = np.minimum(kept, kept.T)
-        objective, ones = problem.objective, np.ones(len(y))
-        self._is_directed = not np.array_equal(*objective.weights.T)
+        objective, ones = self.problem.objective, np.ones(len(y))
+        self._links, degrees = objective.links, objective.degrees
+        if objective.is_signed:
+            own = objective.data
+            raised = np.where(own < 0, np.maximum(_finite(links), own), own) / 2
+            half = sparse.csr_array((raised, objective.indices, objective.indptr), (len(y),) * 2)
+            self._links = half + half.T
+            degrees = abs(self._links) @ ones
         # Bounds on the absolute row sums of S.
-        sizes = np.abs(self.y) + objective.degrees + self._penalty(np.abs(self._kept), ones)
+        sizes = np.abs(self.y) + degrees + self._penalty(np.abs(self._kept), ones)
+        sizes += self._attraction(ones)
         sizes += SIZE_FLOOR * sizes.mean() + 1e-200
         self._scale, self._spread = 1 / np.sqrt(sizes), float(sizes.sum())
-        self._base = objective.loops + self.y.sum() - problem.offset * self._slack(ones).sum()
+        self._base = cost.constant + self.y.sum() - self.problem.offset * self._slack(ones).sum()
 
     def bound(self, shift: float) -> float:
         """The bound on the objective, given that `apply` plus `shift` times I is PSD."""
@@ -41,16 +82,17 @@ class GroupDual:
         return self._scale * self._slack(self._scale * vector)
 
     def _slack(self, vector: Floats) -> Floats:
-        links = self.problem.objective.links
-        return self.y * vector - links @ vector + self._penalty(self._kept, vector)
+        image = self.y * vector - self._links @ vector + self._penalty(self._kept, vector)
+        return image - self._attraction(vector) if self._cost.pulls.size else image
 
     def _penalty(self, kept: Floats, vector: Floats) -> Floats:
         """The matrix of the P_ij kept[g_i, g_j], times `vector`."""
-        weights = self.problem.objective.weights
-        sums = _sum_by_group(weights, self._groups, vector, len(kept))
-        outgoing = kept @ sums[0]
-        incoming = kept @ sums[1] if self._is_directed else outgoing
-        return _spread_to_nodes(weights, self._groups, outgoing, incoming)
+        sums = _sum_by_group(self._cost.factors, self._groups, vector, len(kept))
+        fields = np.array([kept @ side for side in sums[::-1]])
+        return _spread_to_nodes(self._cost.factors, self._groups, fields)
+
+    def _attraction(self, vector: Floats) -> Floats:
+        return self._cost.pulls @ (vector @ self._cost.pulls)[::-1]
 
 
 def _finite(values: Floats) -> Floats:
@@ -61,18 +103,18 @@ def _finite(values: Floats) -> Floats:
 
 
 @kernel
-def _sum_by_group(weights: Floats, groups: Labels, vector: Floats, count: int) -> Floats:
-    sums = np.zeros((2, count))
-    for node in range(len(vector)):
-        sums[0, groups[node]] += weights[node, 0] * vector[node]
-        sums[1, groups[node]] += weights[node, 1] * vector[node]
+def _sum_by_group(factors: Floats, groups: Labels, vector: Floats, count: int) -> Floats:
+    sums = np.zeros((factors.shape[1], count))
+    for side in range(len(sums)):
+        for node in range(len(vector)):
+            sums[side, groups[node]] += factors[node, side] * vector[node]
     return sums
 
 
 @kernel
-def _spread_to_nodes(weights: Floats, groups: Labels, outgoing: Floats, incoming: Floats) -> Floats:
-    image = np.empty(len(groups))
-    for node in range(len(groups)):
-        group = groups[node]
-        image[node] = weights[node, 0] * incoming[group] + weights[node, 1] * outgoing[group]
+def _spread_to_nodes(factors: Floats, groups: Labels, fields: Floats) -> Floats:
+    image = np.zeros(len(groups))
+    for side in range(len(fields)):
+        for node in range(len(groups)):
+            image[node] += factors[node, side] * fields[side, groups[node]]
     return image

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from nx_planted._bounds.certificate import Prover
+from nx_planted._bounds.group_dual import GroupCost
 from nx_planted._core.arrays import Floats, Labels
 from nx_planted._core.labels import count_of, singletons
 from nx_planted._core.report import SolverReport, Status
@@ -82,7 +83,7 @@ def relax_over_groups(record: Record, budget: GroupBudget, prover: Prover, run: 
     groups = fine_groups(problem.objective, labels, 1 if problem.k == 2 else budget.groups, run)
     if not monitor.proceed("bound"):
         return Relaxed([], SolverReport("none", Status.TIME_LIMIT))
-    solver = GroupRows(problem, labels, groups, row_width(budget, labels), run)
+    solver = GroupRows(GroupCost.of(problem), labels, groups, row_width(budget, labels), run)
     status = solve_over_groups(solver, budget, prover.share * monitor.remaining, monitor)
     bound = Bound()
     if monitor.proceed("bound"):

@@ -92,7 +92,8 @@ def _backtrack(
     tried = np.zeros(len(order) + 1, np.int64)
     while 0 <= depth < len(order) and steps < allowed:
         node, steps = order[depth], steps + 1
-        if (home := labels[node]) >= 0:  # back from a dead end
+        home = labels[node]
+        if home >= 0:  # back from a dead end
             spare += min(max(loads[home] - least, 0), counts[node])
             loads[home] -= counts[node]
             used -= loads[home] == 0

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from nx_planted._bounds.group_dual import GroupDual
+from nx_planted._bounds.group_dual import GroupCost, GroupDual
 from nx_planted._core.arrays import Floats, Integers, Labels
 from nx_planted._core.kernels import ahead, kernel, prefetch
 from nx_planted._core.labels import count_of, lift, singletons, size_ranks
@@ -18,6 +18,7 @@ from nx_planted._core.run import Run
 from nx_planted._problem.problem import Problem
 from nx_planted._relax.dense_rows import LINE, on_cache_lines
 from nx_planted._relax.group_multipliers import GroupMultipliers
+from nx_planted._relax.negative_links import NegativeLinks, Prices, price_links
 
 # Each row overshoots its optimum by this share of the step.
 MOMENTUM = 0.9
@@ -36,10 +37,11 @@ class GroupRows:
     """The rows V, started from a partition, with the multipliers that make them stationary."""
 
     def __init__(
-        self, problem: Problem, labels: Labels, groups: Labels, width: int, run: Run
+        self, cost: GroupCost, labels: Labels, groups: Labels, width: int, run: Run
     ) -> None:
+        problem = cost.problem
         objective, n, count = problem.objective, len(problem), count_of(groups)
-        self._problem, self._monitor = problem, run.monitor
+        self._cost, self._problem, self._monitor = cost, problem, run.monitor
         # A block should hold unrelated groups, since it does not see its own effect on M.
         self._groups = groups = run.rng.permutation(singletons(count)).take(groups)
         self._order = np.argsort(groups, kind="stable").astype(np.uint32)
@@ -47,11 +49,12 @@ class GroupRows:
         self._batches = self._cut_batches(width)
 
         # In this unit a node's terms are about 1, which suits float32.
-        penalties = objective.penalty_towards(objective.weights.sum(axis=0))
-        self._unit = float(objective.degrees.sum() + penalties.sum()) / n or 1.0
-        weights = _penalty_factors(objective.weights) / np.sqrt(self._unit)
-        self._data = (objective.data / self._unit).astype(np.float32)
+        penalties = cost.factors @ cost.factors.sum(axis=0)[::-1]
+        self._unit = float(objective.row_sizes.sum()) / n or 1.0
+        weights = cost.factors / np.sqrt(self._unit)
         self._weights = weights.astype(np.float32)
+        self._pulls = (cost.pulls / np.sqrt(self._unit)).astype(np.float32)
+        self._links = NegativeLinks(problem, labels, self._unit)
 
         totals = np.column_stack([np.bincount(groups, column) for column in weights.T])
         volumes = np.bincount(groups, objective.degrees + problem.offset * penalties) / self._unit
@@ -64,6 +67,9 @@ class GroupRows:
     def sweep(self) -> float:
         """Solve for every row once, as far as time allows, and return about what that gained."""
         gain, sums, graph = 0.0, self._sums, self._problem.objective.arrays[:2]
+        # Attraction is convex, so the rows can follow its tangent for a whole sweep.
+        attraction = self._pulls, (self._pulls[:, ::-1].T @ self.rows)
+        links = self._links.weights, self._links.prices
         for block, starts in self._batches:
             if not self._monitor.proceed("bound"):
                 break
@@ -72,18 +78,20 @@ class GroupRows:
             model = np.ascontiguousarray(kept[:, block]), self._multipliers.damping[block], fields
             state = sums[block], self.rows, self._y
             gain += _update_block(
-                *graph, self._data, self._weights, self._order, starts, MOMENTUM, *model, *state
+                *graph, *links, self._weights, *attraction, self._order, starts, *model, *state
             )
         return gain * self._unit
 
     def update_multipliers(self) -> None:
         """Move the multipliers by the violations that the rows have now."""
         self._multipliers.update(self._sums)
+        self._links.update()
 
     def dual(self) -> GroupDual:
         """The dual point of the latest sweep."""
         kept = self._multipliers.kept_shares(self._sums)
-        return GroupDual(self._problem, self._y * self._unit, self._groups, kept)
+        links = self._links.weights * self._unit
+        return GroupDual(self._cost, self._y * self._unit, self._groups, kept, links)
 
     def embedding(self) -> Floats:
         """The unit rows of Y. With k given, a last column carries J / k."""
@@ -111,11 +119,6 @@ class GroupRows:
         return sparse.csc_array(entries, shape=(len(self._starts) - 1, len(weights))) @ self.rows
 
 
-def _penalty_factors(weights: Floats) -> Floats:
-    """W for which the penalty is W @ W[:, ::-1].T. One column serves if the two are equal."""
-    return weights[:, :1] * np.sqrt(2) if np.array_equal(*weights.T) else weights
-
-
 def _starting_rows(problem: Problem, labels: Labels, width: int, run: Run) -> Floats:
     """The partition's rows plus noise. Communities beyond the `width` largest share their axes."""
     ranks = size_ranks(labels)
@@ -139,10 +142,12 @@ def _update_block(
     indptr: Integers,
     indices: Integers,
     data: Floats,
+    prices: Prices | None,
     weights: Floats,
+    pulls: Floats,
+    pull_sums: Floats,
     order: Integers,
     starts: Integers,
-    momentum: float,
     kept: Floats,
     damping: Floats,
     fields: Floats,
@@ -153,7 +158,7 @@ def _update_block(
     """Solve for the rows of each group of a block in turn, and return the gain.
 
     `kept` is M within the block, and `fields` is the block's part of M @ sums. Changes the last
-    four arrays.
+    four arrays, and the `data` of the links that have `prices`.
     """
     count, sides, width = sums.shape
     step, gain = np.empty(width, np.float32), 0.0
@@ -162,8 +167,16 @@ def _update_block(
         own_share = kept[group, group]
         for node in order[starts[group] : starts[group + 1]]:
             # The gradient, without the node's own term.
-            _sum_neighbours(indptr, indices, data, rows, node, step)
             own_term = 0.0
+            if prices is not None:
+                own_term = price_links(indptr, indices, prices, rows, node, data)
+            _sum_neighbours(indptr, indices, data, rows, node, step)
+            if prices is not None:
+                for axis in range(width):
+                    step[axis] += own_term * rows[node, axis]
+            for side in range(len(pull_sums)):
+                for axis in range(width):
+                    step[axis] += pulls[node, side] * pull_sums[side, axis]
             for side in range(sides):
                 near, far = weights[node, side], weights[node, sides - 1 - side]
                 curvature = own_share * far + damping[group, side] * near
@@ -172,7 +185,7 @@ def _update_block(
                     step[axis] -= far * fields[group, side, axis] + curvature * (
                         moved[side, axis] - near * rows[node, axis]
                     )
-            length, alignment = _rotate(rows, node, momentum, step)
+            length, alignment = _rotate(rows, node, MOMENTUM, step)
             y[node] = length - own_term
             gain += length - alignment
             for side in range(sides):

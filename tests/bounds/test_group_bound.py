@@ -16,7 +16,7 @@ from nx_planted import (
     sdp_communities,
 )
 from nx_planted._bounds import certificate
-from nx_planted._bounds.group_dual import GroupDual
+from nx_planted._bounds.group_dual import GroupCost, GroupDual
 from nx_planted._core import monitor
 from nx_planted._core.labels import count_of, renumber
 from nx_planted._core.run import Run
@@ -48,7 +48,7 @@ def proved(dual, rng):
 def solved(problem, groups, sweeps, rng):
     """The dual point after some sweeps from a random partition."""
     run, labels = Run(rng, monitor.Monitor()), random_labels(rng, len(problem), 3)
-    solver = group_rows.GroupRows(problem, labels, groups, 16, run)
+    solver = group_rows.GroupRows(GroupCost.of(problem), labels, groups, 16, run)
     if sweeps > 2:
         solve_over_groups(solver, GroupBudget(0, 16, sweeps, 0, 0), math.inf, run.monitor)
     else:
@@ -91,7 +91,9 @@ def test_bound_is_at_least_the_optimum_at_any_stop(graphs, dense_nodes, monkeypa
             assert optimum - 1e-12 <= proved(solved(problem, groups, sweeps, rng), rng) < math.inf
         y, kept = rng.normal(0, 0.1, n), rng.normal(1, 3, (count_of(groups),) * 2)
         y[0], kept[0, -1] = rng.choice([0, np.nan, np.inf, -np.inf], 2)
-        assert proved(GroupDual(problem, y, groups, kept), rng) >= optimum - 1e-12
+        links = rng.normal(size=len(problem.objective.data))
+        dual = GroupDual(GroupCost.of(problem), y, groups, kept, links)
+        assert proved(dual, rng) >= optimum - 1e-12
 
 
 @pytest.mark.parametrize("seed", range(8))
