@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import overload
 
-from nx_planted._core.arrays import Integers
+from nx_planted._core.arrays import Floats, Integers
 from nx_planted._core.kernel_cache import KernelCache
 from nx_planted._core.monitor import loading_code
 
@@ -69,3 +69,17 @@ def _compile_prefetch(array, row):  # type: ignore[no-untyped-def]  # pragma: no
 def ahead(indices: Integers, entry: int, distance: int) -> int:
     """The neighbour that a pass over the matrix will meet `distance` entries later."""
     return indices[np.uint32(entry + distance if entry + distance < len(indices) else entry)]
+
+
+@kernel
+def sort_by(items: Integers, keys: Floats) -> None:
+    """Sort both arrays by the keys. Shell's method compiles far sooner than `np.argsort`."""
+    gap = len(items)
+    while gap > 1:
+        gap = max(gap * 2 // 5, 1)
+        for end in range(gap, len(items)):
+            item, key, place = items[end], keys[end], end
+            while place >= gap and keys[place - gap] > key:
+                items[place], keys[place] = items[place - gap], keys[place - gap]
+                place -= gap
+            items[place], keys[place] = item, key

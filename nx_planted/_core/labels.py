@@ -19,11 +19,24 @@ def count_of(labels: Labels) -> int:
 
 def renumber(labels: Labels) -> tuple[Labels, int]:
     """Close the gaps between the labels, and count them."""
-    sizes = np.bincount(labels)
-    used = sizes.nonzero()[0]
-    names = np.empty(len(sizes), np.int32)
-    names[used] = singletons(len(used))
-    return names.take(labels), len(used)
+    closed = labels.astype(np.int32)
+    return closed, close_gaps(closed)
+
+
+@kernel
+def close_gaps(labels: Labels) -> int:
+    """`renumber`, in place."""
+    highest = -1
+    for label in labels:
+        highest = max(highest, label)
+    names, count = np.zeros(highest + 1, np.int32), 0
+    for label in labels:
+        names[np.uint32(label)] = 1
+    for label in range(len(names)):
+        names[label], count = count, count + names[label]
+    for node in range(len(labels)):
+        labels[node] = names[np.uint32(labels[node])]
+    return count
 
 
 def lift(labels: Labels, parts: Labels, count: int) -> Labels:
@@ -48,7 +61,7 @@ def overlay(partitions: list[Labels]) -> tuple[Labels, int]:
     groups = partitions[0]
     for labels in partitions[1:]:
         pairs = groups.astype(np.int64) * count_of(labels) + labels
-        is_small = count_of(groups) * count_of(labels) <= 16 * len(labels)
+        is_small = count_of(groups) * count_of(labels) <= min(16 * len(labels), 2**31)
         groups = renumber(pairs)[0] if is_small else np.unique(pairs, return_inverse=True)[1]
     return renumber(groups)
 

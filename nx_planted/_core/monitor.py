@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from time import perf_counter
 from typing import Self
 
+import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 
 from nx_planted._core import bar
@@ -59,6 +60,7 @@ class Monitor:
             self._bar_after = 0 if check_flag("progress", progress) and bar.can_draw() else math.inf
         self._bar = bar.Bar()
         self.timed_out = False
+        self.must_stop = np.zeros(1, np.bool_)  # for the kernels, which cannot ask `proceed`
 
     def __enter__(self) -> Self:
         return self
@@ -79,7 +81,7 @@ class Monitor:
 
     def cancel(self) -> None:
         """Stop the loops of every thread at their next step."""
-        self._limit = 0.0
+        self._limit, self.must_stop[0] = 0.0, True
 
     def proceed(self, stage: str) -> bool:
         """Count one step of `stage`, and say whether there is time to take it."""
@@ -87,7 +89,7 @@ class Monitor:
             return True
         now = perf_counter()
         if self._charged(now) >= self._limit:
-            self.timed_out = True
+            self.timed_out = self.must_stop[0] = True
         elif now - self._start >= self._bar_after:
             self._bar.advance(stage)
         return not self.timed_out

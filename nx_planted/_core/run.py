@@ -1,19 +1,56 @@
 """What one call carries along beside its problem."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from concurrent.futures import wait
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 
 from nx_planted._core.monitor import Monitor
+from nx_planted._core.threads import in_background, spread
+
+First = TypeVar("First")
+Second = TypeVar("Second")
+
+# Below this many nodes and entries, passing the GIL back and forth costs more than it gains.
+PARALLEL_SIZE = 12_000
+
+# From this many, a kernel that makes many passes takes over a tenth of a second. It is then watched
+# at these intervals.
+WATCHED_SIZE, WATCH_SECONDS = 1_000_000, 0.05
 
 
 @dataclass(frozen=True)
 class Run:
-    """The source of a call's random choices, and the monitor that says when to stop."""
+    """The source of a call's random choices, the monitor that says when to stop, and its threads."""
 
     rng: np.random.Generator
     monitor: Monitor
+    workers: int = 2
 
-    def fork(self) -> "Run":
+    def fork(self, workers: int | None = None) -> "Run":
         """The same run with an independent generator, for a job that may go to another thread."""
-        return replace(self, rng=self.rng.spawn(1)[0])
+        return Run(self.rng.spawn(1)[0], self.monitor, workers or self.workers)
+
+    def each(self, jobs: Sequence[Callable[[], First]], size: int) -> list[First]:
+        """Run independent jobs on a graph of this size, side by side where that pays."""
+        if size < PARALLEL_SIZE or min(self.workers, len(jobs)) < 2:
+            return [job() for job in jobs]
+        return spread(jobs, self.workers)
+
+    def both(
+        self, first: Callable[[], First], second: Callable[[], Second], size: int
+    ) -> tuple[First, Second]:
+        """`each`, for two jobs of different kinds."""
+        results: list[Any] = self.each([first, second], size)
+        return results[0], results[1]
+
+    def watch(self, stage: str, job: Callable[[], First], size: int) -> First:
+        """Run a kernel that obeys `Monitor.must_stop`. This thread keeps the clock and takes Ctrl-C."""
+        if size < WATCHED_SIZE:
+            return job()
+        outcome = in_background(job)
+        while not wait([outcome], WATCH_SECONDS).done:
+            self.monitor.proceed(stage)
+        return outcome.result()

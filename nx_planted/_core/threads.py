@@ -1,10 +1,11 @@
-"""Using two cores without letting the number of cores decide the answer."""
+"""Using several cores without letting the number of cores decide the answer."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
 import scipy.linalg  # noqa: F401 - loads SciPy's BLAS before the controller looks for it
@@ -12,12 +13,8 @@ from threadpoolctl import LibController, ThreadpoolController
 
 from nx_planted._core.forks import after_fork, fork_safe
 
-First = TypeVar("First")
-Second = TypeVar("Second")
+Result = TypeVar("Result")
 ThreadCounts = dict[LibController, int]
-
-# Below this many nodes and entries, passing the GIL back and forth costs more than it gains.
-PARALLEL_SIZE = 12_000
 
 # The threads inside `single_threaded_blas`, once for each entry, and what the last must restore.
 _lock = fork_safe(threading.RLock())
@@ -25,31 +22,47 @@ _callers: list[int] = []
 _shared_counts: ThreadCounts = {}
 
 
-def both(
-    first: Callable[[], First], second: Callable[[], Second], size: int
-) -> tuple[First, Second]:
-    """Run two independent jobs on a graph of this size, side by side where that pays.
+def in_background(job: Callable[[], Result]) -> Future[Result]:
+    """Start a job on a thread of its own, or run it now if no thread can be had."""
+    outcome: Future[Result] = Future()
 
-    Ctrl-C does not wait for the second job: it cancels the monitor, which ends the job at its
-    next step.
-    """
-    if size < PARALLEL_SIZE:
-        return first(), second()
-    later: Future[Second] = Future()
-
-    def run_second() -> None:
+    def run() -> None:
         try:
             with single_threaded_blas():
-                result = second()
-            later.set_result(result)
+                result = job()
+            outcome.set_result(result)
         except BaseException as error:
-            later.set_exception(error)
+            outcome.set_exception(error)
 
     try:
-        threading.Thread(target=run_second, name="nx_planted").start()
+        threading.Thread(target=run, name="nx_planted").start()
     except RuntimeError:  # the process is out of threads, or its main thread has ended
-        return first(), second()
-    return first(), later.result()
+        outcome.set_result(job())
+    return outcome
+
+
+def spread(jobs: Sequence[Callable[[], Result]], workers: int) -> list[Result]:
+    """The results of independent jobs, of which so many run at a time.
+
+    Ctrl-C does not wait for the other threads: it cancels the monitor, which ends their jobs at
+    the next step.
+    """
+    waiting, results = deque(enumerate(jobs)), {}
+
+    def work(index: int, job: Callable[[], Result]) -> None:
+        while True:
+            results[index] = job()
+            try:
+                index, job = waiting.popleft()
+            except IndexError:
+                return
+
+    own, *others = [waiting.popleft() for _ in range(min(workers, len(jobs)))]
+    helpers = [in_background(partial(work, *first)) for first in others]
+    work(*own)
+    for helper in helpers:
+        helper.result()
+    return [results[index] for index in range(len(jobs))]
 
 
 @contextmanager

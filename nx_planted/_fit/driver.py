@@ -19,7 +19,6 @@ from nx_planted._fit.relaxations import Relaxed, cut_and_round, relax_and_round,
 from nx_planted._problem.bound import Bound
 from nx_planted._problem.problem import Problem
 from nx_planted._relax.group_program import GroupBudget
-from nx_planted._search.moves import visiting_order
 from nx_planted._search.search import Search
 from nx_planted._search.sparse_rows import SparseRows
 
@@ -71,7 +70,7 @@ class Solution:
         if is_settled or self.relaxed.report.method != "lowrank":
             return indicators(self.labels)
         rows = SparseRows(self.record.problem.objective, self.labels)
-        rows.relax(visiting_order(len(self.labels), self.run.rng), self.run.monitor)
+        rows.relax(self.run)
         return rows.embedding()
 
 

@@ -13,7 +13,6 @@ from nx_planted._core.arrays import Floats, Labels
 from nx_planted._core.labels import count_of, singletons
 from nx_planted._core.report import SolverReport, Status
 from nx_planted._core.run import Run
-from nx_planted._core.threads import both
 from nx_planted._fit.plan import Plan, Relaxer
 from nx_planted._fit.record import Record
 from nx_planted._models.beliefs import propagate
@@ -26,7 +25,6 @@ from nx_planted._relax.group_rows import GroupRows
 from nx_planted._relax.partition_program import Relaxation, lift_rows, relax_by_admm
 from nx_planted._relax.rounding import implied_count, k_means
 from nx_planted._search.groups import fine_groups
-from nx_planted._search.moves import visiting_order
 from nx_planted._search.search import Search
 from nx_planted._search.sparse_rows import SparseRows
 
@@ -128,7 +126,7 @@ def _by_dense_rows(search: Search, plan: Plan) -> Relaxed:
     if not plan.generations:
         return relax()
     # Rows settle slowly on graphs with long paths, which is where aggregation is at its best.
-    relaxed, labels = both(relax, rival.from_finer, problem.objective.size)
+    relaxed, labels = run.both(relax, rival.from_finer, problem.objective.size)
     return replace(relaxed, partitions=[*relaxed.partitions, labels])
 
 
@@ -150,9 +148,9 @@ def _polish_with_beliefs(search: Search, rounded: Labels, sweeps: int) -> Labels
 def _by_sparse_rows(search: Search, plan: Plan) -> Relaxed:
     objective, run = search.objective, search.run
     if plan.generations:
-        found = both(search.fork().from_scratch, search.fork().from_finer, objective.size)
+        found = run.both(search.fork().from_scratch, search.fork().from_finer, objective.size)
         return Relaxed(list(found), SolverReport("lowrank", Status.CONVERGED, 1), is_search=True)
     rows = SparseRows(objective, singletons(len(objective)))
-    rows.relax(visiting_order(len(objective), run.rng), run.monitor, plan.row_sweeps)
+    rows.relax(run, plan.row_sweeps)
     report = SolverReport("lowrank", Status.ITERATION_LIMIT, plan.row_sweeps)
     return Relaxed([search.resize(rows.labels())], report, embedding=rows.embedding)

@@ -8,7 +8,7 @@ from nx_planted._core.arrays import Floats, Integers, Labels
 from nx_planted._core.kernels import kernel, prefetch
 from nx_planted._core.run import Run
 from nx_planted._models.edges import Edges, reverse_entries
-from nx_planted._search.moves import visiting_order
+from nx_planted._search.order import visiting_order
 
 # Sweeps end when a node's beliefs move by less than this on average.
 SETTLED = 2e-4

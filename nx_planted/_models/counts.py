@@ -7,7 +7,6 @@ import numpy as np
 from nx_planted._core.arrays import Labels
 from nx_planted._core.labels import count_of, renumber
 from nx_planted._core.run import Run
-from nx_planted._core.threads import both
 from nx_planted._models.edges import Edges
 from nx_planted._models.posteriors import MERGING_ODDS, fit_beliefs
 from nx_planted._models.replicates import resolution_at, rung_range
@@ -64,7 +63,7 @@ def least_resolution_for(objective: Objective, k: int, run: Run) -> float:
     def is_enough(rung: int) -> bool:
         # At the edge of its range a count comes and goes, so two searches must both find it.
         first, second = (search.scaled(resolution_at(rung)).fork() for _ in range(2))
-        found = both(first.from_scratch, second.from_scratch, objective.size)
+        found = run.both(first.from_scratch, second.from_scratch, objective.size)
         return all(substantial_count(np.bincount(x, objective.degrees), k) >= k for x in found)
 
     high = 0

@@ -14,7 +14,6 @@ from scipy import sparse
 from nx_planted._core.arrays import Floats, Labels
 from nx_planted._core.labels import count_of, singletons
 from nx_planted._core.run import Run
-from nx_planted._core.threads import both
 from nx_planted._inputs.network import Network
 from nx_planted._models.agreement import adjusted_rand
 from nx_planted._models.model import Model
@@ -125,7 +124,7 @@ class Ladder:
             wanted = [rung for rung in rungs if len(self.partitions(rung)) == done]
             if wanted and self.run.monitor.proceed("resampling"):
                 first, second = (partial(self._fit_replicate, done + i, wanted) for i in (0, 1))
-                found = both(first, second, self.objective.size)
+                found = self.run.both(first, second, self.objective.size)
                 for rung, *fits in zip(wanted, *found, strict=False):
                     self._add(rung, fits)
 

@@ -15,7 +15,6 @@ from scipy.special import entr
 from nx_planted._core.arrays import Flags, Floats, Labels
 from nx_planted._core.labels import count_of
 from nx_planted._core.run import Run
-from nx_planted._core.threads import both
 from nx_planted._inputs.network import Network
 from nx_planted._models.bethe import MOST_COUNTED, count_communities
 from nx_planted._models.cleaning import carry_over, cleaned
@@ -195,7 +194,7 @@ class Selection:
 
     def _each_kind(self, job: Callable[[PlantedFit], Described]) -> Sequence[Described]:
         first, *others = (partial(job, fit) for fit in self._fits)
-        return both(first, others[0], self._network.links.nnz) if others else [first()]
+        return self._run.both(first, others[0], self._network.links.nnz) if others else [first()]
 
     def _has_excess_triangles(self, model: Model) -> Flags:
         return has_excess_triangles(self._edges, self._pieces, model.fit, self._wedges)

@@ -103,7 +103,7 @@ class Objective:
 
     def totals(self, labels: Labels, count: int = 0) -> Floats:
         """The summed `weights` of each community, in `count` rows if that is given."""
-        return _sum_weights(self.weights, labels, count or count_of(labels))
+        return sum_weights(self.weights, labels, count or count_of(labels))
 
     def value(self, labels: Labels) -> float:
         """The objective of a partition."""
@@ -156,7 +156,8 @@ class Objective:
 
 
 @kernel
-def _sum_weights(weights: Floats, labels: Labels, count: int) -> Floats:
+def sum_weights(weights: Floats, labels: Labels, count: int) -> Floats:
+    """The summed `weights` of each of `count` communities."""
     totals = np.zeros((count, 2), weights.dtype)
     for node in range(len(labels)):
         totals[labels[node], 0] += weights[node, 0]

@@ -2,41 +2,32 @@
 
 import numpy as np
 
-from nx_planted._core.arrays import Flags, Floats, Integers, Labels
+from nx_planted._core.arrays import Floats, Integers, Labels
 from nx_planted._core.kernels import CACHED_NODES, kernel
-from nx_planted._core.labels import lift, renumber, singletons
-from nx_planted._problem.objective import Objective
+from nx_planted._core.labels import close_gaps
+from nx_planted._problem.objective import Objective, sum_weights
 from nx_planted._problem.problem import Problem
-from nx_planted._search.moves import CANCELLED, anticipate, choose, tally, transfer
+from nx_planted._search.moves import (
+    CANCELLED,
+    Limits,
+    anticipate,
+    choose,
+    limits_of,
+    tally,
+    transfer,
+)
 
 
 def split(objective: Objective, labels: Labels, order: Integers) -> tuple[Labels, int]:
     """Leiden's refinement: grow connected parts inside each community, and count them."""
-    n = len(objective)
-    parts = singletons(n)
-    state = parts.view(np.uint32), objective.weights.copy(), np.ones(n, np.bool_)
-    _grow_parts(*objective.arrays, order, labels, *state, np.zeros(n), np.empty(n + 1, np.uint32))
-    parts, count = renumber(parts)
-    if n > CACHED_NODES:  # neighbours on the next level should lie close in memory
-        places = np.empty(count, np.int32)
-        places[np.argsort(lift(labels, parts, count), kind="stable")] = singletons(count)
-        parts = places.take(parts)
-    return parts, count
+    return grow_parts(*objective.arrays, *limits_of(Problem(objective)), order, labels)
 
 
 def aggregate(objective: Objective, parts: Labels, count: int) -> Objective:
     """The same objective over the partitions that keep each of the `count` parts whole."""
-    capacity = min(len(objective.data), count * count)
-    indptr, indices, data = (
-        np.zeros(count + 1, np.int32),
-        np.empty(capacity + 1, np.int32),
-        np.empty(capacity),
-    )
-    scratch = np.zeros(count), np.zeros(count, np.int32), np.empty_like(parts)
-    merged = indptr, indices.view(np.uint32), data
-    inside = _merge_rows(*objective.arrays[:3], parts.view(np.uint32), *merged, *scratch)
-    end, weights = indptr[-1], objective.totals(parts, count)
-    return Objective(indptr, indices[:end], data[:end], weights, objective.loops + inside)
+    indptr, indices, data, inside = merge_rows(*objective.arrays[:3], parts, count)
+    links = indptr.view(np.int32), indices.view(np.int32), data
+    return Objective(*links, objective.totals(parts, count), objective.loops + inside)
 
 
 def contract(problem: Problem, parts: Labels, count: int) -> Problem:
@@ -46,71 +37,90 @@ def contract(problem: Problem, parts: Labels, count: int) -> Problem:
 
 
 @kernel
-def _grow_parts(
+def grow_parts(
     indptr: Integers,
     indices: Integers,
     data: Floats,
     weights: Floats,
+    counts: Integers,
+    limits: Limits | None,
     order: Integers,
     labels: Labels,
-    parts: Labels,
-    totals: Floats,
-    alone: Flags,
-    link_sums: Floats,
-    touched: Integers,
-) -> None:
-    """Join each node that is still alone to the best part of its own community.
-
-    Changes `parts`, their `totals` and `alone`. The last two arguments are scratch space.
-    """
+) -> tuple[Labels, int]:
+    """Join each node that is still alone to the best part of its own community."""
+    n = len(labels)
+    parts = np.arange(n, dtype=np.int32)
+    totals, sizes, has_company = (
+        sum_weights(weights, parts, n),
+        counts.copy(),
+        np.zeros(n, np.bool_),
+    )
+    link_sums, touched, part_of = np.zeros(n), np.empty(n + 1, np.uint32), parts.view(np.uint32)
     for node in order:
-        if not alone[node]:
+        if has_company[node]:
             continue
         found = 0
         for entry in range(indptr[node], indptr[node + 1]):
-            anticipate(indices, entry, parts, link_sums)
+            anticipate(indices, entry, part_of, link_sums)
             if labels[indices[entry]] == labels[node]:
-                found = tally(link_sums, touched, found, parts[indices[entry]], data[entry])
+                found = tally(link_sums, touched, found, part_of[indices[entry]], data[entry])
+        if limits is not None:  # a part must be denser than its community, to be worth moving
+            for i in range(found):
+                link_sums[touched[i]] -= limits[3] * counts[node] * sizes[touched[i]]
         u, v = weights[node, 0], weights[node, 1]
         best = choose(totals, u, v, link_sums, touched, found, node, 0.0)
         if best != node:
             transfer(totals, u, v, node, best)
-            parts[node] = best
-            alone[best] = False
+            parts[node], has_company[best] = best, True
+            if limits is not None:
+                sizes[best] += counts[node]
+    count = close_gaps(parts)
+    if n > CACHED_NODES:
+        _gather(parts, count, labels)
+    return parts, count
 
 
 @kernel
-def _merge_rows(
-    indptr: Integers,
-    indices: Integers,
-    data: Floats,
-    parts: Labels,
-    merged_indptr: Integers,
-    merged_indices: Integers,
-    merged_data: Floats,
-    link_sums: Floats,
-    first: Integers,
-    following: Integers,
-) -> float:
-    """Write the links between parts, and return the weight of those inside parts.
+def _gather(parts: Labels, count: int, labels: Labels) -> None:
+    """Renumber the parts by community, so that neighbours on the next level lie close in memory."""
+    homes, starts = np.empty(count, np.int32), np.zeros(len(labels) + 1, np.int32)
+    for node in range(len(parts)):
+        homes[parts[node]] = labels[node]
+    for home in homes:
+        starts[home + 1] += 1
+    for home in range(len(labels)):
+        starts[home + 1] += starts[home]
+    for part in range(count):
+        starts[homes[part]] += 1
+        homes[part] = starts[homes[part]] - 1
+    for node in range(len(parts)):
+        parts[node] = homes[parts[node]]
 
-    Fills the three `merged_` arrays. The last three arguments are scratch space.
-    """
+
+@kernel
+def merge_rows(
+    indptr: Integers, indices: Integers, data: Floats, parts: Labels, count: int
+) -> tuple[Integers, Integers, Floats, float]:
+    """The links between the `count` parts, and the weight of those inside parts."""
+    capacity, part_of = min(len(data), count * count), parts.view(np.uint32)
+    starts, others = np.empty(count + 1, np.uint32), np.empty(capacity + 1, np.uint32)
+    sums, link_sums = np.empty(capacity), np.zeros(count)
+    first, following = np.zeros(count, np.int32), np.empty(len(parts), np.int32)
     for node in range(len(parts) - 1, -1, -1):  # chain each part's nodes, from 1; 0 ends a chain
-        following[node] = first[parts[node]]
-        first[parts[node]] = node + 1
+        following[node] = first[part_of[node]]
+        first[part_of[node]] = node + 1
     inside, end = 0.0, 0
-    for part in range(len(first)):
-        start, node = end, first[part] - 1
+    for part in range(count):
+        starts[part], node = end, first[part] - 1
         link_sums[part] = CANCELLED  # not zero, so that the part is not listed as its own neighbour
         while node >= 0:
             for entry in range(indptr[node], indptr[node + 1]):
-                end = tally(link_sums, merged_indices, end, parts[indices[entry]], data[entry])
+                end = tally(link_sums, others, end, part_of[indices[entry]], data[entry])
             node = following[node] - 1
         inside += link_sums[part]
         link_sums[part] = 0
-        for entry in range(start, end):
-            merged_data[entry] = link_sums[merged_indices[entry]]
-            link_sums[merged_indices[entry]] = 0
-        merged_indptr[part + 1] = end
-    return inside
+        for entry in range(starts[part], end):
+            sums[entry] = link_sums[others[entry]]
+            link_sums[others[entry]] = 0
+    starts[count] = end
+    return starts, others[:end], sums[:end], inside

@@ -1,12 +1,20 @@
 """One round of the refine-and-aggregate loop."""
 
-from nx_planted._core.arrays import Labels
-from nx_planted._core.labels import lift, renumber
+from functools import partial
+
+import numpy as np
+
+from nx_planted._core.arrays import Flags, Floats, Integers, Labels
+from nx_planted._core.kernels import kernel
+from nx_planted._core.labels import close_gaps, renumber
 from nx_planted._core.run import Run
+from nx_planted._problem.objective import sum_weights
 from nx_planted._problem.problem import Problem
-from nx_planted._search.aggregation import contract, split
-from nx_planted._search.moves import move_nodes, visiting_order
-from nx_planted._search.sparse_rows import SparseRows
+from nx_planted._search import sparse_rows
+from nx_planted._search.aggregation import grow_parts, merge_rows
+from nx_planted._search.moves import Limits, limits_of, move_nodes
+from nx_planted._search.order import draw_seed, shuffled
+from nx_planted._search.sparse_rows import SWEEPS, first_rows, relax_rows
 
 
 def cycle(problem: Problem, labels: Labels, run: Run, *, relax: bool = False) -> Labels:
@@ -15,22 +23,57 @@ def cycle(problem: Problem, labels: Labels, run: Run, *, relax: bool = False) ->
     Without `relax` the objective never falls. With it each level starts from sparse rows,
     and k must be free.
     """
-    maps: list[Labels] = []
-    while not run.monitor.timed_out:
-        objective = problem.objective
-        order = visiting_order(len(objective), run.rng)
-        if relax:
-            rows = SparseRows(objective, labels)
-            rows.relax(order, run.monitor)
-            labels = rows.labels()
-        labels, count = renumber(move_nodes(problem, labels, order, run.monitor))
-        if count == len(objective) or run.monitor.timed_out:
+    objective, monitor = problem.objective, run.monitor
+    if not monitor.proceed("moving nodes"):
+        return renumber(labels)[0]
+    width = sparse_rows.WIDTH if relax else 0
+    settings = problem.k or 0, width, draw_seed(run.rng), monitor.must_stop
+    job = partial(
+        _cycle, *objective.arrays, *limits_of(problem), labels.astype(np.int32), *settings
+    )
+    return run.watch("moving nodes", job, objective.size)
+
+
+@kernel
+def _cycle(
+    indptr: Integers,
+    indices: Integers,
+    data: Floats,
+    weights: Floats,
+    counts: Integers,
+    limits: Limits | None,
+    labels: Labels,
+    k: int,
+    width: int,
+    seed: int,
+    must_stop: Flags,
+) -> Labels:
+    """All levels in one call: on the many small ones, Python would cost more than the work."""
+    places = np.arange(len(labels), dtype=np.int32)  # each node's part on the present level
+    while True:
+        n, seed = len(labels), seed + 1
+        graph, order = (indptr, indices, data, weights), shuffled(n, seed)
+        if width:
+            rows = first_rows(labels, width)
+            relax_rows(*graph, counts, limits, order, SWEEPS, rows, must_stop)
+            for node in range(n):
+                labels[node] = rows[node, 0]["column"]
+        move_nodes(*graph, counts, limits, order, k, labels, must_stop)
+        if close_gaps(labels) == n or must_stop[0]:
             break
-        parts, part_count = split(objective, labels, order)
-        if part_count == len(objective) or not run.monitor.proceed("aggregating"):
+        parts, count = grow_parts(*graph, counts, limits, order, labels)
+        if count == n or must_stop[0]:
             break
-        problem, labels = contract(problem, parts, part_count), lift(labels, parts, part_count)
-        maps.append(parts)
-    for parts in reversed(maps):
-        labels = labels.take(parts)
-    return labels
+        indptr, indices, data, _ = merge_rows(indptr, indices, data, parts, count)
+        weights = sum_weights(weights, parts, count)
+        homes, sizes = np.empty(count, np.int32), np.zeros(count, np.int64)
+        for node in range(n):
+            homes[parts[node]] = labels[node]
+            if limits is not None:
+                sizes[parts[node]] += counts[node]
+        labels, counts = homes, sizes
+        for node in range(len(places)):
+            places[node] = parts[places[node]]
+    for node in range(len(places)):
+        places[node] = labels[places[node]]
+    return places

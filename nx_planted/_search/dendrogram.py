@@ -6,7 +6,7 @@ from nx_planted._core.arrays import Labels
 from nx_planted._core.labels import count_of, lift, singletons
 from nx_planted._problem.objective import Objective
 from nx_planted._search.aggregation import aggregate, split
-from nx_planted._search.moves import visiting_order
+from nx_planted._search.order import visiting_order
 
 
 def nested_parts(objective: Objective, labels: Labels, rng: np.random.Generator) -> list[Labels]:

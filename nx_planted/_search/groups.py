@@ -7,7 +7,7 @@ from nx_planted._core.labels import components, count_of, lift, renumber, single
 from nx_planted._core.run import Run
 from nx_planted._problem.objective import Objective
 from nx_planted._search.aggregation import aggregate, split
-from nx_planted._search.moves import visiting_order
+from nx_planted._search.order import visiting_order
 
 # The penalty that keeps groups small is divided by this whenever fewer than this share of the
 # nodes that may merge do so.

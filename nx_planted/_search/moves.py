@@ -3,8 +3,8 @@
 import numpy as np
 
 from nx_planted._core.arrays import Flags, Floats, Integers, Labels
-from nx_planted._core.kernels import CACHED_NODES, LOOKAHEAD, ahead, kernel, prefetch
-from nx_planted._core.monitor import Monitor
+from nx_planted._core.kernels import CACHED_NODES, LOOKAHEAD, ahead, kernel, prefetch, sort_by
+from nx_planted._problem.objective import sum_weights
 from nx_planted._problem.problem import Problem
 
 # A move must gain this share of the node's own terms, so that rounding error breaks no tie.
@@ -15,60 +15,76 @@ MAX_SWEEPS = 30
 
 # A node tries at most this many of the communities that it has no link to.
 REFUGES = 64
-_NO_REFUGES = np.zeros(0, np.uint32)
 
 # A sum of links is zero only for a community that has not been met. One that cancels is this.
 CANCELLED = 1e-300
 
-# A `Sizes` as the kernels take it: its counts, least, most and price.
-Limits = tuple[Integers, int, int, float]
+# A `Sizes` as the kernels take it: its least, most, price and cohesion.
+Limits = tuple[int, int, float, float]
+_NO_COUNTS = np.zeros(0, np.int64)
 
 
-def visiting_order(n: int, rng: np.random.Generator) -> Integers:
-    """A random order of the nodes. Large graphs are shuffled in runs, which stay in the cache."""
-    run = min(1 + n // 4096, 64)
-    starts = rng.permutation(np.arange(0, n, run, dtype=np.uint32))
-    if run == 1:
-        return starts
-    order = (starts[:, None] + np.arange(run, dtype=np.uint32)).ravel()
-    return order[order < n]
-
-
-def move_nodes(problem: Problem, labels: Labels, order: Integers, monitor: Monitor) -> Labels:
-    """Move nodes to their best community. With k given, none is opened and none is emptied."""
-    objective, k, n = problem.objective, problem.k or 0, len(problem)
-    labels = labels.copy()
-    count = k or 2 * n  # community n + i is where node i goes to be alone
-    totals, limits = objective.totals(labels, count), limits_of(problem)
-    sizes = problem.sizes.of(labels, count) if problem.sizes else np.bincount(labels, None, count)
-    active = np.ones(n, np.bool_)
-    scratch = np.zeros(count), np.empty(count + 1, np.uint32)
-    state = labels.view(np.uint32), totals, sizes, active
-    for _ in range(MAX_SWEEPS):
-        batches = monitor.batches("moving nodes", order, objective.size)
-        choices = k, *_refuges(problem, totals, sizes), limits
-        if not sum(_sweep(*objective.arrays, x, *choices, *state, *scratch) for x in batches):
-            break
-    return labels
-
-
-def limits_of(problem: Problem) -> Limits | None:
-    """The problem's sizes for a kernel. With None, numba compiles that kernel without them."""
+def limits_of(problem: Problem) -> tuple[Integers, Limits | None]:
+    """The nodes' counts and the limits on their sums. For None, numba compiles a kernel without."""
     sizes = problem.sizes
-    return (sizes.counts, sizes.least, sizes.most, sizes.price) if sizes else None
+    if sizes is None:
+        return _NO_COUNTS, None
+    return sizes.counts, (sizes.least, sizes.most, sizes.price, sizes.cohesion)
 
 
-def _refuges(problem: Problem, totals: Floats, sizes: Integers) -> tuple[Integers, bool]:
+@kernel
+def move_nodes(
+    indptr: Integers,
+    indices: Integers,
+    data: Floats,
+    weights: Floats,
+    counts: Integers,
+    limits: Limits | None,
+    order: Integers,
+    k: int,
+    labels: Labels,
+    must_stop: Flags,
+) -> None:
+    """Move nodes to their best community, in `labels`. Unless k is 0, none is opened or emptied."""
+    n = len(labels)
+    count = k if k else 2 * n  # community n + i is where node i goes to be alone
+    totals, sizes = sum_weights(weights, labels, count), np.zeros(count, np.int64)
+    for node in range(n):
+        sizes[labels[node]] += 1 if limits is None else counts[node]
+    graph, scratch = (
+        (indptr, indices, data, weights),
+        (np.zeros(count), np.empty(count + 1, np.uint32)),
+    )
+    state = labels.view(np.uint32), totals, sizes, np.zeros(n, np.bool_)
+    for _ in range(MAX_SWEEPS):
+        refuges, attract = _refuges(limits, k, totals, sizes)
+        if not _sweep(
+            *graph, counts, limits, order, k, refuges, attract, *state, *scratch, must_stop
+        ):
+            break
+
+
+@kernel
+def _refuges(
+    limits: Limits | None, k: int, totals: Floats, sizes: Integers
+) -> tuple[Integers, bool]:
     """The communities worth trying without a link, best first, and whether they offer any gain."""
-    limits, attracts = problem.sizes, problem.objective.has_attraction
-    if not (problem.k or attracts or (limits and limits.least > 1)):
-        return _NO_REFUGES, False
-    used = sizes.nonzero()[0].astype(np.uint32)
-    is_short = limits is not None and bool(sizes[used].min() < limits.least)
-    masses: np.ndarray = sizes[used]
-    if not (limits and (problem.k or is_short)):
-        masses = (-totals[used].imag if attracts else totals[used]).sum(axis=1)
-    return used[np.argsort(masses, kind="stable")], attracts or is_short
+    is_short, is_signed = False, False
+    for community in range(len(sizes)):
+        is_signed |= (totals[community, 0] + totals[community, 1]).imag > 0
+        if limits is not None:
+            is_short |= 0 < sizes[community] < limits[0]
+    refuges, found = np.empty(len(sizes) if k or is_short or is_signed else 0, np.uint32), 0
+    masses = np.empty(len(refuges))
+    for community in range(len(refuges)):
+        total = totals[community, 0] + totals[community, 1]
+        masses[found] = -total.imag if is_signed else total.real
+        if limits is not None and (k or is_short):
+            masses[found] = sizes[community]
+        refuges[found] = community
+        found += sizes[community] > 0
+    sort_by(refuges[:found], masses)
+    return refuges[:found], is_short or is_signed
 
 
 @kernel
@@ -77,28 +93,32 @@ def _sweep(
     indices: Integers,
     data: Floats,
     weights: Floats,
+    counts: Integers,
+    limits: Limits | None,
     order: Integers,
     k: int,
     refuges: Integers,
     refuges_attract: bool,
-    limits: Limits | None,
     labels: Labels,
     totals: Floats,
     sizes: Integers,
-    active: Flags,
+    settled: Flags,
     link_sums: Floats,
     touched: Integers,
+    must_stop: Flags,
 ) -> int:
-    """Visit each active node once, and count the moves. `k` is 0 if it is free.
+    """Visit each node once unless it is `settled`, and count the moves. `k` is 0 if it is free.
 
-    Changes `labels`, `totals`, `sizes` and `active`. `link_sums` is zero before and after.
+    Changes `labels`, `totals`, `sizes` and `settled`. `link_sums` is zero before and after.
     """
     moves, first_refuge = 0, 0
     for node in order:
-        own, count = labels[node], 1 if limits is None else limits[0][node]
-        if not active[node] or (k > 0 and sizes[own] == count):
+        if settled[node]:
             continue
-        active[node] = False
+        own, count = labels[node], 1 if limits is None else counts[node]
+        if must_stop[0] or (k > 0 and sizes[own] == count):
+            continue
+        settled[node] = True
         found = 0
         for entry in range(indptr[node], indptr[node + 1]):
             anticipate(indices, entry, labels, link_sums)
@@ -130,21 +150,21 @@ def _sweep(
             moves += 1
             first_refuge += found > linked and not refuges_attract  # the lightest fill up
             for entry in range(indptr[node], indptr[node + 1]):
-                active[indices[entry]] |= (labels[indices[entry]] != best) | (data[entry] < 0)
+                settled[indices[entry]] &= (labels[indices[entry]] == best) & (data[entry] > 0)
     return moves
 
 
 @kernel
 def _size_cost(limits: Limits, k: int, size: int, added: int) -> float:
     """What it costs to add so many nodes to a community of this size. It can be negative."""
-    return limits[3] * (_breach(limits, k, size + added) ** 2 - _breach(limits, k, size) ** 2)
+    return limits[2] * (_breach(limits, k, size + added) ** 2 - _breach(limits, k, size) ** 2)
 
 
 @kernel
 def _breach(limits: Limits, k: int, size: int) -> int:
     """The distance from a size that is allowed. With k free, that includes 0."""
-    lack = limits[1] - size
-    return max(size - limits[2], lack if k > 0 else min(lack, size), 0)
+    lack = limits[0] - size
+    return max(size - limits[1], lack if k > 0 else min(lack, size), 0)
 
 
 @kernel

@@ -10,7 +10,6 @@ from nx_planted._core.arrays import Flags, Labels
 from nx_planted._core.labels import count_of, lift, overlay, renumber, singletons
 from nx_planted._core.report import Status
 from nx_planted._core.run import Run
-from nx_planted._core.threads import both
 from nx_planted._problem.objective import Objective
 from nx_planted._problem.problem import Problem
 from nx_planted._search.aggregation import contract
@@ -114,7 +113,7 @@ class Search:
             return best
         coarse = contract(self.problem, groups, count)
         small, start = Search(coarse, self.run), lift(best, groups, count)
-        found = both(
+        found = self.run.both(
             partial(small.fork().relaxed_cycle, start),
             partial(small.fork().relaxed_cycle, singletons(count)),
             coarse.objective.size,
@@ -128,7 +127,7 @@ class Search:
         """The parent rebuilt after freeing a `share` of its communities, or some nodes."""
         communities = (self.run.rng.random(count_of(parent)) < share).take(parent)
         nodes = self.run.rng.random(len(parent)) < FREED_NODES
-        return both(
+        return self.run.both(
             partial(self.fork()._rebuild, parent, communities),
             partial(self.fork()._rebuild, parent, nodes),
             self.objective.size,

@@ -22,7 +22,7 @@ from nx_planted._problem.problem import Problem
 from nx_planted._relax import rounding
 from nx_planted._search import aggregation
 from nx_planted._search.cycle import cycle
-from nx_planted._search.moves import visiting_order
+from nx_planted._search.order import visiting_order
 from nx_planted._search.resizing import resize
 from tests.oracles import tiny_graphs, unordered
 
