@@ -4,6 +4,8 @@
 # Type checkers read the same list in __init__.pyi.
 from importlib import import_module
 
+__version__ = "0.1.0"
+
 _HOMES = {
     "Clustering": "results",
     "Condition": "theory.limits",
@@ -15,6 +17,7 @@ _HOMES = {
     "Significance": "results",
     "SolverReport": "_core.report",
     "Status": "_core.report",
+    "community_summary": "summary",
     "community_test": "inference",
     "dense_subgraph": "clusters",
     "dense_subgraph_test": "theory.detection",

@@ -20,9 +20,12 @@ from nx_planted.results import Hierarchy as Hierarchy
 from nx_planted.results import Level as Level
 from nx_planted.results import PlantedClusters as PlantedClusters
 from nx_planted.results import Significance as Significance
+from nx_planted.summary import community_summary as community_summary
 from nx_planted.theory.detection import dense_subgraph_test as dense_subgraph_test
 from nx_planted.theory.limits import Condition as Condition
 from nx_planted.theory.limits import RecoveryLimits as RecoveryLimits
 from nx_planted.theory.limits import recovery_limits as recovery_limits
 from nx_planted.theory.phases import phase_region as phase_region
 from nx_planted.theory.reduction import reduce_planted_clique as reduce_planted_clique
+
+__version__: str

@@ -1,6 +1,6 @@
 """Finding clusters whose number and size are known."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from nx_planted._core.arguments import (
@@ -16,11 +16,14 @@ from nx_planted._core.report import SolverReport, Status
 from nx_planted._core.run import Run
 from nx_planted._core.threads import single_threaded_blas
 from nx_planted._inputs.network import Graph, read_network
-from nx_planted._inputs.partitions import as_sets, largest_first
+from nx_planted._inputs.nodes import given_places
+from nx_planted._inputs.partitions import as_mapping, as_sets, largest_first
+from nx_planted._inputs.units import in_unit
 from nx_planted._known_size import methods
 from nx_planted._known_size.plan import METHODS, plan
 from nx_planted._known_size.sized_problem import SizedProblem
 from nx_planted._relax.admm import LEAST_TOL
+from nx_planted._relax.spectral_sets import Point
 from nx_planted.results import PlantedClusters
 
 
@@ -73,7 +76,7 @@ def planted_clusters(
     --------
     >>> from nx_planted import misclassified, planted_cluster_graph
     >>> G = planted_cluster_graph(100, 3, 20, 0.8, 0.1, seed=1)
-    >>> misclassified(G.graph["partition"][:3], planted_clusters(G, 3, 20))
+    >>> misclassified(G.graph["partition"], planted_clusters(G, 3, 20))
     0
     """
     return fit_planted_clusters(
@@ -153,14 +156,14 @@ def fit_planted_clusters(
     --------
     >>> import networkx as nx
     >>> fit_planted_clusters(nx.ring_of_cliques(3, 4), 2, 4)
-    <PlantedClusters, 2 of 4 nodes: objective=12, proved optimal>
+    <PlantedClusters, 2 of 4 nodes: inner weight=12, proved optimal>
     """
     method = check_choice("method", method, METHODS)
     tol, rng = check_number("tol", tol, LEAST_TOL), make_generator(seed)
     with Monitor(time_limit, progress) as monitor, single_threaded_blas():
         network = read_network(G, weight)
         if not len(network):
-            return PlantedClusters([], 0.0, 0.0, SolverReport("none", Status.CERTIFIED))
+            return PlantedClusters([], {}, 0.0, 0.0, SolverReport("none", Status.CERTIFIED))
         problem = SizedProblem(network, *check_clusters(len(network), num_clusters, cluster_size))
         p = None if p is None else check_number("p", p) / problem.unit
         q = None if q is None else check_number("q", q) / problem.unit
@@ -172,12 +175,16 @@ def fit_planted_clusters(
         status = Status.TIME_LIMIT if monitor.timed_out else report.status
         return PlantedClusters(
             clusters=as_sets(labels, network.nodes),
-            objective=_total_weight(value, problem.unit),
-            upper_bound=_total_weight(value + gap, problem.unit),
+            labels=as_mapping(labels, network.nodes),
+            objective=in_unit(value / 2, problem.unit),
+            upper_bound=in_unit((value + gap) / 2, problem.unit),
             solver=replace(report, status=status, seconds=monitor.seconds),
+            _relaxed=_in_given_order(answer.relaxed, network.nodes),
         )
 
 
-def _total_weight(inner_product: float, unit: float) -> float:
-    """From <A, Y> to the caller's unit, without the noise of the way there and back."""
-    return float(f"{inner_product / 2 * unit:.13g}")
+def _in_given_order(relaxed: Point | None, nodes: Sequence[Hashable]) -> Point | None:
+    if relaxed is None:
+        return None
+    (left, right), places = relaxed, given_places(nodes)
+    return Point(left[places][:, places]) if right is None else Point(left[places], right[places])

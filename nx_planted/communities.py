@@ -59,8 +59,8 @@ def sdp_communities(
         "exact" finds and proves the optimum of a small graph.
     refine : bool
         False skips the local search after rounding the relaxation.
-    initial : iterable of sets, optional
-        A partition to start from. The answer is never worse.
+    initial : sets of nodes, Clustering, mapping from node to label, or array of labels, optional
+        A partition to start from. The answer is never worse. An array is in the order of `G`.
     tol : float
         ADMM stops when its bound is this close to the relaxation's optimum.
     effort : float
@@ -199,7 +199,7 @@ def maximize_modularity(
     --------
     >>> import networkx as nx
     >>> maximize_modularity(nx.karate_club_graph(), weight=None, method="exact")
-    <Clustering of 34 nodes in 4 communities: objective=0.4198, proved optimal>
+    <Clustering of 34 nodes in 4 communities: modularity=0.4198, proved optimal>
     """
     options = Options(method, refine, tol, initial, time_limit, progress, seed, effort)
     return fit(G, weight, modularity_request(k, resolution), options, as_clustering)

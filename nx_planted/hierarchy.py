@@ -77,7 +77,7 @@ def node_stability(
     Parameters
     ----------
     G : NetworkX graph or square SciPy sparse array
-    communities : iterable of sets
+    communities : sets of nodes, Clustering, mapping from node to label, or array of labels
         A partition of `G`, from any method. Each component is judged on its own.
     replicates : int
         The number of resampled graphs, rounded up to an even one.

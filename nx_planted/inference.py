@@ -137,7 +137,7 @@ def membership_probabilities(
     ----------
     G : NetworkX graph or SciPy sparse array, directed or not
         The arcs between two nodes count as one edge, with the sum of their weights.
-    communities : iterable of sets
+    communities : sets of nodes, Clustering, mapping from node to label, or array of labels
         A partition of `G`, from any method.
     degree_corrected : bool, optional
         By default, whichever model describes the graph in fewer bits.

@@ -13,7 +13,7 @@ from nx_planted._core.arguments import check_choice
 from nx_planted._core.arrays import Floats, Integers, Labels
 from nx_planted._core.labels import count_of, indicators
 from nx_planted._inputs.network import Graph, read_network
-from nx_planted._inputs.partitions import Partition, read_partition
+from nx_planted._inputs.partitions import Partition, read_with_outliers
 from nx_planted.results import Clustering
 from nx_planted.theory.phases import BOUNDARIES, REGIONS
 
@@ -48,7 +48,7 @@ def adjacency_matrix(
         By default, the current axes.
     """
     network = read_network(G, weight, allow_directed=True)
-    labels = read_partition("communities", communities, network.nodes, complete=False)
+    labels = read_with_outliers("communities", communities, network.nodes)[0]
     order = np.lexsort((-network.links.sum(axis=1), labels, labels < 0))
     means = _averaging(order)
     cells = (means @ network.adjacency @ means.T).toarray()

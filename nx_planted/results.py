@@ -1,18 +1,38 @@
 """The records that the public functions return."""
 
+import math
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
+import numpy as np
 from scipy import sparse
 
-from nx_planted._core.arrays import Floats
+from nx_planted._core.arrays import Floats, Integers
 from nx_planted._core.report import SolverReport
 from nx_planted._problem.bound import Bound
+from nx_planted._relax.spectral_sets import Point
+
+
+class _Labelled:
+    """What follows from a result's `labels`, whose keys are in the order of the graph."""
+
+    labels: dict[Hashable, int]
+
+    @cached_property
+    def nodes(self) -> list:
+        """The nodes in the order of the graph, which `membership` and `embedding` follow."""
+        return list(self.labels)
+
+    @property
+    def membership(self) -> Integers:
+        """The `labels` as an array in the order of `nodes`, such as a data frame's column takes."""
+        return np.fromiter(self.labels.values(), np.int64, len(self.labels))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Clustering:
+class Clustering(_Labelled):
     """A partition, with everything that is known about it.
 
     Attributes
@@ -21,8 +41,12 @@ class Clustering:
         The partition, largest first.
     labels : dict
         Each node's index in `communities`.
+    membership : array of int
+        The same indices, in the order of `nodes`.
     objective : float
         The partition's value. For `maximize_modularity` it is the modularity.
+    initial_objective : float or None
+        The value of `initial` under the same objective, if that was given.
     upper_bound : float
         No partition has a higher value: none into `k` sets if the call gave k, else none at all.
     miss_chance : float
@@ -39,7 +63,7 @@ class Clustering:
         The penalty as `modularity_sdp_communities` takes it, though that function always corrects
         for degrees. Among several components, it is that of the largest one with any structure.
     nodes : list
-        The order of the rows of `embedding`.
+        The nodes in the order of the graph, which `membership` and `embedding` follow.
     embedding : array
         Unit rows whose Gram matrix is the relaxation's Y. It is a SciPy sparse array if it
         is mostly zeros and would otherwise hold over 20 million numbers.
@@ -50,16 +74,17 @@ class Clustering:
     communities: list[set]
     labels: dict[Hashable, int]
     objective: float
+    initial_objective: float | None
     upper_bound: float
     miss_chance: float
     penalty: float | dict[Hashable, float]
     degree_corrected: bool | dict[Hashable, bool]
     k: int | dict[Hashable, int | None] | None
     resolution: float
-    nodes: list
     embedding: Floats | sparse.csr_array
     solver: SolverReport
     _found_no_structure: bool = False
+    _isolated: int = 0
 
     @property
     def gap(self) -> float:
@@ -72,21 +97,40 @@ class Clustering:
         return Bound(self.upper_bound).proves(self.objective)
 
     def __repr__(self) -> str:
-        shape = f"{len(self.nodes)} nodes in {_communities(len(self.communities))}"
+        count = len(self.communities) - self._isolated
+        shape = f"{len(self.labels)} nodes in {_communities(count)}"
+        if self._isolated:
+            shape += f" and {self._isolated} isolated node{'s' * (self._isolated > 1)}"
         if self._found_no_structure:
             return f"<Clustering of {shape}: no structure found>"
         bound = "proved optimal" if self.is_optimal else f"upper_bound={self.upper_bound:.4f}"
-        return f"<Clustering of {shape}: objective={self.objective:.4f}, {bound}>"
+        return f"<Clustering of {shape}: {self._named_objective()}, {bound}>"
+
+    def _named_objective(self) -> str:
+        value = f"{self.objective:.4f}"
+        if isinstance(self.penalty, dict):
+            return f"planted objective={value} with a penalty for each component"
+        if not self.degree_corrected:
+            return f"planted objective={value} at penalty {self.penalty:.3g}"
+        if math.isclose(self.resolution, 1):
+            return f"modularity={value}"
+        return f"modularity={value} at resolution {self.resolution:.3g}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PlantedClusters:
+class PlantedClusters(_Labelled):
     """Clusters of a known size, with a bound on how good any can be.
 
     Attributes
     ----------
     clusters : list of sets
-        Outliers are in none of them.
+        Outliers are in none of them. `communities` is another name for them.
+    labels : dict
+        Each node's index in `clusters`, or -1 for an outlier.
+    nodes, membership
+        As in a `Clustering`.
+    embedding : array or None
+        Rows whose Gram matrix is the positive semidefinite part of `relaxed_matrix()`.
     objective : float
         The total weight of the edges inside the clusters, without loops.
     upper_bound : float
@@ -96,9 +140,32 @@ class PlantedClusters:
     """
 
     clusters: list[set]
+    labels: dict[Hashable, int]
     objective: float
     upper_bound: float
     solver: SolverReport
+    _relaxed: Point | None = None
+
+    @property
+    def communities(self) -> list[set]:
+        """The `clusters`, under the name that a `Clustering` has for them."""
+        return self.clusters
+
+    @cached_property
+    def embedding(self) -> Floats | None:
+        """Rows whose Gram matrix is Y, less any negative eigenvalues that "nuclear" left in it."""
+        return None if self._relaxed is None else self._relaxed.factor()
+
+    def relaxed_matrix(self) -> Floats | None:
+        """The convex program's Y in the order of `nodes`, or None if no such program ran.
+
+        "sdp" and "nuclear" run one unless all choices of clusters are equal. They stop once the
+        bound proves the clusters, so Y can be some way from the program's optimum.
+        """
+        if self._relaxed is None:
+            return None
+        left, right = self._relaxed
+        return (left if right is None else left @ right.T).astype(np.float64)
 
     @property
     def gap(self) -> float:
@@ -113,7 +180,7 @@ class PlantedClusters:
     def __repr__(self) -> str:
         bound = "proved optimal" if self.is_optimal else f"upper_bound={self.upper_bound:.6g}"
         shape = f"{len(self.clusters)} of {max(map(len, self.clusters), default=0)} nodes"
-        return f"<PlantedClusters, {shape}: objective={self.objective:.6g}, {bound}>"
+        return f"<PlantedClusters, {shape}: inner weight={self.objective:.6g}, {bound}>"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

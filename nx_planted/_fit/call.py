@@ -47,6 +47,7 @@ class Fit:
     network: Network
     parts: list[PartFit]
     monitor: Monitor
+    initial: Labels | None
 
     def join(self, partitions: list[Labels]) -> Labels:
         """The partition of the graph, largest first, that has one of these in each part."""
@@ -85,7 +86,7 @@ def fit(
             _fit_part(task, initial, options, MISS_CHANCE / len(tasks), Run(deepcopy(rng), monitor))
             for task in tasks
         ]
-        return report(Fit(network, parts, monitor))
+        return report(Fit(network, parts, monitor, initial))
 
 
 def _fit_part(

@@ -8,10 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from nx_planted._core.arrays import Floats
-from nx_planted._core.labels import singletons
+from nx_planted._core.labels import overlay, singletons
 from nx_planted._core.report import SolverReport, Status
 from nx_planted._fit.call import Fit, PartFit
-from nx_planted._inputs.partitions import as_sets, largest_first
+from nx_planted._inputs.nodes import given_places
+from nx_planted._inputs.partitions import as_mapping, as_sets, largest_first
 from nx_planted._problem.objective import MAX_RESOLUTION, penalty_of
 from nx_planted._search.dendrogram import nested_parts
 from nx_planted.results import Clustering
@@ -35,8 +36,9 @@ def as_clustering(fit: Fit) -> Clustering:
     is_one_piece = len(models) == len(models[0].resolution) == 1
     return Clustering(
         communities=fit.communities(),
-        labels=dict(zip(fit.network.nodes, fit.labels.tolist(), strict=True)),
+        labels=as_mapping(fit.labels, fit.network.nodes),
         objective=value,
+        initial_objective=_initial_objective(fit),
         upper_bound=value + gap,
         miss_chance=miss_chance,
         penalty=_by_node(fit, penalties) if kinds and not is_one_piece else float(penalties[0][0]),
@@ -51,11 +53,11 @@ def as_clustering(fit: Fit) -> Clustering:
             else models[0].k
         ),
         resolution=whole_graph_resolution(leading_part(fit)),
-        nodes=list(fit.network.nodes),
         embedding=_embedding(fit),
         solver=_report(fit),
         _found_no_structure=not (kinds or fit.monitor.timed_out)
         and all(x.selection for x in fit.parts),
+        _isolated=_count_isolated(fit),
     )
 
 
@@ -80,6 +82,23 @@ def whole_graph_resolution(fitted: PartFit) -> float:
     return min(float(resolutions[piece]) / max(share, 1e-200), MAX_RESOLUTION)
 
 
+def _initial_objective(fit: Fit) -> float | None:
+    """The value of `initial`, in which each piece with a model of its own is judged alone."""
+    if fit.initial is None:
+        return None
+    value = 0.0
+    for fitted in fit.parts:
+        labels = overlay([fit.initial[fitted.part.nodes], fitted.part.pieces])[0]
+        value += fitted.part.share * fitted.solution.record.problem.objective.value(labels)
+    return value
+
+
+def _count_isolated(fit: Fit) -> int:
+    """The number of communities that are a single node without neighbours."""
+    is_alone = np.bincount(fit.labels)[fit.labels] == 1
+    return int((is_alone & (np.diff(fit.network.links.indptr) == 0)).sum())
+
+
 def _by_node(fit: Fit, values: list[np.ndarray]) -> dict[Any, Any]:
     """For each node the value of its piece, from an array for each part."""
     spread = np.empty(len(fit.network), object)
@@ -96,6 +115,7 @@ def _embedding(fit: Fit) -> Floats | sparse.csr_array:
         shifted = [_shifted(block, end, ends[-1]) for block, end in zip(blocks, ends, strict=True)]
         places = np.argsort(np.concatenate([fitted.part.nodes for fitted in fit.parts]))
         rows = sparse.vstack(shifted, format="csr")[places]
+    rows = rows[given_places(fit.network.nodes)]
     if isinstance(rows, sparse.csr_array) and np.prod(rows.shape) <= DENSE_EMBEDDING:
         return rows.toarray()
     return rows

@@ -1,6 +1,6 @@
 """An order of the nodes that depends neither on their insertion nor on the hash seed."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from itertools import chain
 from operator import eq
@@ -13,6 +13,19 @@ class SortedNodes(list):
     def __init__(self, nodes: Iterable[Hashable]) -> None:
         self.as_given = list(nodes)
         super().__init__(in_order(self.as_given))
+
+
+def as_given(nodes: Sequence[Hashable]) -> Sequence[Hashable]:
+    """A network's nodes in the order of the caller's graph."""
+    return nodes.as_given if isinstance(nodes, SortedNodes) else nodes
+
+
+def given_places(nodes: Sequence[Hashable]) -> list[int] | slice:
+    """The index that puts an array with a row for each of the `nodes` in the order `as_given`."""
+    if as_given(nodes) == nodes:
+        return slice(None)
+    place = dict(zip(nodes, range(len(nodes)), strict=True))
+    return list(map(place.__getitem__, as_given(nodes)))
 
 
 def in_order(values: list) -> list:

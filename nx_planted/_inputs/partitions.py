@@ -9,7 +9,7 @@ import numpy as np
 from nx_planted._core.arrays import Labels
 from nx_planted._core.errors import InvalidInputError
 from nx_planted._core.labels import renumber
-from nx_planted._inputs.nodes import SortedNodes, in_order
+from nx_planted._inputs.nodes import as_given, given_places, in_order
 
 
 class HasCommunities(Protocol):
@@ -22,11 +22,30 @@ class HasCommunities(Protocol):
 Communities: TypeAlias = Iterable[Iterable[Hashable]]
 Partition: TypeAlias = Communities | HasCommunities | Mapping[Any, Hashable] | Iterable[Hashable]
 
+# The label of a node that is in no community, as in scikit-learn.
+OUTLIER = -1
+
 
 def list_communities(
     name: str, partition: Partition, nodes: Sequence[Hashable] | None = None
 ) -> list[Iterable[Hashable]]:
-    """The communities of a partition in any of its forms; those of labels in the labels' order.
+    """The communities of a partition in any of its forms; those of labels in the labels' order."""
+    return list(_named_communities(name, partition, nodes).values())
+
+
+def is_label_array(partition: Any) -> bool:
+    """Whether the partition is a list or array of labels, which does not name its nodes."""
+    kind = type(partition)
+    is_array = issubclass(kind, Sequence) or getattr(partition, "ndim", None) == 1
+    if not (is_array and _is_collection(kind)) or hasattr(partition, "keys"):
+        return False
+    return len(partition) > 0 and not _is_collection(type(partition[0]))
+
+
+def _named_communities(
+    name: str, partition: Partition, nodes: Sequence[Hashable] | None
+) -> dict[Hashable, Iterable[Hashable]]:
+    """Each community under its label, or under its index if it was given as a set.
 
     The forms are sets of nodes, an object that has them as `communities`, a mapping from node to
     label, and, if the `nodes` are known, one label for each in the graph's own order. They cannot
@@ -37,13 +56,12 @@ def list_communities(
         entries = list(given.values() if isinstance(given, Mapping) else given)
         are_collections = set(map(_is_collection, set(map(type, entries))))
         if False not in are_collections and not (entries and isinstance(given, Mapping)):
-            return entries
+            return dict(enumerate(entries))
         if True not in are_collections:
             if hasattr(given, "keys"):  # a mapping, or a pandas Series
                 return _group(name, given.keys(), entries)
             if nodes is not None and len(entries) == len(nodes) and not isinstance(given, Set):
-                own_order = nodes.as_given if isinstance(nodes, SortedNodes) else nodes
-                return _group(name, own_order, entries)
+                return _group(name, as_given(nodes), entries)
     array = "" if nodes is None else f", or a label for each of the {len(nodes):,} nodes of G"
     raise InvalidInputError(
         f"{name} must be an iterable of sets of nodes, a Clustering, a mapping from each node to "
@@ -55,22 +73,34 @@ def _is_collection(kind: type) -> bool:
     return issubclass(kind, Iterable) and not issubclass(kind, str | bytes)
 
 
-def _group(name: str, nodes: Iterable[Hashable], labels: list) -> list[Iterable[Hashable]]:
+def _group(
+    name: str, nodes: Iterable[Hashable], labels: list
+) -> dict[Hashable, Iterable[Hashable]]:
     members: dict[Hashable, list] = {}
     for node, label in zip(nodes, labels, strict=True):
         if label != label:
             raise InvalidInputError(f"{name} has the label {label!r} for node {node!r}")
         members.setdefault(label, []).append(node)
-    return [members[label] for label in in_order(list(members))]
+    return {
+        label.item() if isinstance(label, np.generic) else label: members[label]
+        for label in in_order(list(members))
+    }
 
 
 def read_groups(
-    name: str, partition: Partition, nodes: Sequence[Hashable] | None = None
-) -> dict[Hashable, int]:
-    """Map each node to the index of its community, refusing communities that overlap."""
+    name: str, partition: Partition, nodes: Sequence[Hashable] | None, *, complete: bool
+) -> tuple[dict[Hashable, int], list[Hashable]]:
+    """Map each node to the index of its community, and list the communities' names.
+
+    Unless the partition must be `complete`, nodes with the label -1 are left out. Labels that are
+    just -1 and 1 are the usual signs of two communities, and both are kept.
+    """
     membership: dict[Hashable, int] = {}
     try:
-        for index, community in enumerate(list_communities(name, partition, nodes)):
+        communities = _named_communities(name, partition, nodes)
+        if not complete and communities.keys() != {OUTLIER, 1}:
+            communities.pop(OUTLIER, None)
+        for index, community in enumerate(communities.values()):
             for node in community:
                 if membership.setdefault(node, index) != index:
                     raise InvalidInputError(f"{name} has node {node!r} in two communities")
@@ -78,21 +108,37 @@ def read_groups(
         raise InvalidInputError(
             f"{name} must hold hashable nodes and labels, got {partition!r:.80}"
         ) from None
-    return membership
+    return membership, list(communities)
 
 
-def read_partition(
-    name: str, communities: Partition, nodes: Sequence[Hashable], *, complete: bool = True
-) -> Labels:
-    """The index of each node's set; -1 for a node in none, unless they must be `complete`."""
-    membership = read_groups(name, communities, nodes)
-    labels = np.fromiter((membership.pop(node, -1) for node in nodes), np.int32, len(nodes))
-    if membership:
-        raise InvalidInputError(f"{name} has node {next(iter(membership))!r}, which is not in G")
-    if complete and (labels < 0).any():
+def read_partition(name: str, communities: Partition, nodes: Sequence[Hashable]) -> Labels:
+    """The index of each node's community. Every node must have one."""
+    labels = _as_labels(name, read_groups(name, communities, nodes, complete=True)[0], nodes)
+    if (labels < 0).any():
         missing = nodes[int(labels.argmin())]
         raise InvalidInputError(f"{name} is not a partition of G: it lacks node {missing!r}")
     return labels
+
+
+def read_with_outliers(
+    name: str, communities: Partition, nodes: Sequence[Hashable]
+) -> tuple[Labels, list[Hashable]]:
+    """The index of each node's community, or -1 if it has none, and the communities' names."""
+    membership, names = read_groups(name, communities, nodes, complete=False)
+    return _as_labels(name, membership, nodes), names
+
+
+def _as_labels(name: str, membership: dict[Hashable, int], nodes: Sequence[Hashable]) -> Labels:
+    """Empty `membership` into an array, refusing any other node than the graph's."""
+    labels = np.fromiter((membership.pop(node, OUTLIER) for node in nodes), np.int32, len(nodes))
+    if membership:
+        raise InvalidInputError(f"{name} has node {next(iter(membership))!r}, which is not in G")
+    return labels
+
+
+def as_mapping(labels: Labels, nodes: Sequence[Hashable]) -> dict[Hashable, int]:
+    """Each node's label, in the order of the caller's graph."""
+    return dict(zip(as_given(nodes), labels[given_places(nodes)].tolist(), strict=True))
 
 
 def largest_first(labels: Labels) -> Labels:

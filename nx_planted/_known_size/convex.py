@@ -29,8 +29,8 @@ def solve_convex(
     tol: float,
     run: Run,
     budget: float = math.inf,
-) -> tuple[Labels, Bound, SolverReport]:
-    """The rounded solution and a bound, once the bound proves it or is within `tol`, relative."""
+) -> tuple[Labels, Bound, SolverReport, Point]:
+    """The rounding, a bound, a report and Y, once the bound is a proof or within a relative `tol`."""
     dtype, trace = admm.precision_for(tol / 4), problem.members
     members = np.equal.outer(start, np.arange(problem.count)).astype(dtype)
     spectral_set: SpectralSet = (
@@ -60,4 +60,5 @@ def solve_convex(
     solution = admm.solve(
         program, members @ members.T, FIRST_RHO, tolerance, run.monitor, budget=budget, goal=goal
     )
-    return labels_of(solution.point), Bound(solution.bound * unit * rounding), solution.report
+    bound = Bound(solution.bound * unit * rounding)
+    return labels_of(solution.point), bound, solution.report, solution.point

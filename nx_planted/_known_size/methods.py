@@ -18,6 +18,7 @@ from nx_planted._known_size.sized_problem import SizedProblem
 from nx_planted._known_size.spectral import by_spectrum
 from nx_planted._known_size.swaps import swap_search
 from nx_planted._problem.bound import Bound
+from nx_planted._relax.spectral_sets import Point
 
 
 class Answer:
@@ -27,6 +28,7 @@ class Answer:
         self.problem, self.bound = problem, problem.degree_bound
         self.labels: Labels = np.zeros(0, np.int32)
         self.value = -np.inf
+        self.relaxed: Point | None = None
 
     def offer(self, labels: Labels) -> float:
         """Keep the clusters if they beat the best so far, and return their value."""
@@ -73,7 +75,7 @@ def solve(
 
 def _convex(answer: Answer, plan: Plan, start: Labels, run: Run) -> SolverReport:
     """Answer with the program's own rounding, which the start replaces only if time ran out."""
-    rounded, bound, report = solve_convex(
+    rounded, bound, report, answer.relaxed = solve_convex(
         answer.problem, plan.method, start, plan.tol, run, plan.admm_work
     )
     answer.offer(rounded)
@@ -104,7 +106,7 @@ def _search(answer: Answer, plan: Plan, run: Run) -> SolverReport:
 
     # Relax, for a bound and one more start.
     if plan.admm_work and goes_on():
-        rounded, bound, report = solve_convex(
+        rounded, bound, report, answer.relaxed = solve_convex(
             problem, "sdp", answer.labels, plan.tol, run, plan.admm_work
         )
         answer.offer(rounded)

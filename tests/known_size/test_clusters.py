@@ -151,8 +151,8 @@ def test_a_convex_bound_that_is_too_low_raises(method, monkeypatch):
     solve_convex = methods.solve_convex
 
     def lowered(*arguments):
-        labels, bound, report = solve_convex(*arguments)
-        return labels, Bound(bound.value / 10), report
+        labels, bound, *rest = solve_convex(*arguments)
+        return labels, Bound(bound.value / 10), *rest
 
     monkeypatch.setattr(methods, "solve_convex", lowered)
     with pytest.raises(RuntimeError, match="lies below"):
