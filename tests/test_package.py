@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,22 @@ def test_hash_seed_and_thread_count_change_nothing():
 def test_help_needs_no_matplotlib():
     code = "import sys; sys.modules['matplotlib'] = None; import nx_planted; help(nx_planted)"
     assert "sdp_communities" in run(code)
+
+
+def test_a_missing_matplotlib_names_the_extra():
+    code = """
+import sys, nx_planted
+sys.modules["matplotlib"] = None
+try:
+    nx_planted.plotting
+except ImportError as error:
+    print(error)
+"""
+    assert "nx-planted[plot]" in run(code)
+
+
+def test_version_is_that_of_the_distribution():
+    assert nx_planted.__version__ == version("nx-planted")
 
 
 def test_a_call_leaves_the_process_as_it_was_and_works_after_the_main_thread():

@@ -30,7 +30,7 @@ def solve_convex(
     run: Run,
     budget: float = math.inf,
 ) -> tuple[Labels, Bound, SolverReport, Point]:
-    """The rounding, a bound, a report and Y, once the bound is a proof or within a relative `tol`."""
+    """The rounding, a bound and Y, once the bound proves it or is within `tol`, relative."""
     dtype, trace = admm.precision_for(tol / 4), problem.members
     members = np.equal.outer(start, np.arange(problem.count)).astype(dtype)
     spectral_set: SpectralSet = (
