@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import combinations_with_replacement
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -21,6 +22,20 @@ from nx_planted._core.sampling import successes, unrank_pairs
 from nx_planted._inputs.partitions import as_sets
 
 Pairs = tuple[Integers, Integers]
+
+
+class _GraphAttributes(dict):
+    """Graph attributes that do not offer the partition to NetworkX's writers.
+
+    They go through `items`, and GraphML and GML have no type for a list of sets. A file still
+    holds the truth, in the nodes' attribute ``block``.
+    """
+
+    def items(self) -> Any:
+        return {name: value for name, value in super().items() if name != "partition"}.items()
+
+    def __reduce__(self) -> tuple:
+        return type(self), (dict(self),)  # pickle and deepcopy would go through `items` too
 
 
 def planted_cluster_graph(
@@ -59,7 +74,8 @@ def planted_cluster_graph(
     -------
     Graph
         ``G.graph["partition"]`` holds the clusters, then a singleton for each outlier. The
-        node attribute ``block`` is the index of the cluster, or -1 for an outlier.
+        node attribute ``block`` is the index of the cluster, or -1 for an outlier. GraphML and
+        GML cannot hold sets, so ``G.graph.items()`` and the files leave the partition out.
 
     Examples
     --------
@@ -86,7 +102,7 @@ def planted_cluster_graph(
     G.add_nodes_from((node, {"block": index}) for node, index in enumerate(block.tolist()))
     G.add_edges_from(zip(first.tolist(), second.tolist(), strict=True))
     outliers = [{node} for node in np.flatnonzero(block < 0).tolist()]
-    G.graph["partition"] = as_sets(block, range(n)) + outliers
+    G.graph = _GraphAttributes(partition=as_sets(block, range(n)) + outliers)
     return G
 
 

@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -70,3 +73,19 @@ def test_bad_arguments(change, cause):
     arguments = {"n": 10, "num_clusters": 2, "cluster_size": 3, "p": 0.5, "q": 0.1}
     with pytest.raises(InvalidInputError, match=cause):
         planted_cluster_graph(**arguments | change)
+
+
+@pytest.mark.parametrize("kind", ["graphml", "gml", "gexf"])
+def test_a_generated_graph_can_be_saved_with_its_truth(kind, tmp_path):
+    G = planted_cluster_graph(10, 2, 4, 0.9, 0.1, seed=1)
+    G.graph["name"] = "planted"
+    getattr(nx, f"write_{kind}")(G, tmp_path / "graph")
+    saved = nx.relabel_nodes(getattr(nx, f"read_{kind}")(tmp_path / "graph"), int)
+    assert dict(saved.nodes(data="block")) == dict(G.nodes(data="block"))
+    assert saved.name == "planted"
+
+
+def test_copies_keep_the_partition():
+    G = planted_cluster_graph(10, 2, 4, 0.9, 0.1, seed=1)
+    for same in G.copy(), G.to_directed(), copy.deepcopy(G), pickle.loads(pickle.dumps(G)):
+        assert same.graph["partition"] == G.graph["partition"]
