@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import networkx as nx
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from scipy import sparse
 
 import nx_planted as planted
@@ -28,6 +29,24 @@ def halves(G):
 def memberships(G, **options):
     chances = planted.membership_probabilities(G, halves(G), **options)
     return {node: row.round(6).tolist() for node, row in chances.items()}
+
+
+def summary(G, communities=None, **options):
+    """The columns, with the weights relative to the first community's."""
+    table = planted.community_summary(
+        G, halves(G) if communities is None else communities, **options
+    )
+    unit = table["inner_weight"][0]
+    weights = ("inner_weight", "outer_weight", "density")
+    return table | {name: [round(x / unit, 9) for x in table[name]] for name in weights}
+
+
+def picture(draw, G, communities=None, **options):
+    """Where the discs and nodes are, and the colours of the cells."""
+    ax = Figure().subplots()
+    draw(G, halves(G) if communities is None else communities, ax=ax, **options)
+    arrays = [x.get_offsets() for x in ax.collections] + [x.norm(x.get_array()) for x in ax.images]
+    return [np.round(array, 9).tolist() for array in arrays]
 
 
 COMMUNITY_CALLS = {
@@ -53,7 +72,13 @@ INFERENCE_CALLS = {
     "memberships": memberships,
     "stability": lambda G, **options: planted.node_stability(G, halves(G), replicates=4, **options),
 }
-CALLS = COMMUNITY_CALLS | INFERENCE_CALLS | UNDIRECTED_CALLS
+SEEDED_CALLS = COMMUNITY_CALLS | INFERENCE_CALLS | UNDIRECTED_CALLS
+DESCRIBING_CALLS = {
+    "summary": summary,
+    "network": partial(picture, planted.plotting.network),
+    "matrix": partial(picture, partial(planted.plotting.adjacency_matrix, colorbar=False)),
+}
+CALLS = SEEDED_CALLS | DESCRIBING_CALLS
 
 
 def over(calls):
@@ -155,8 +180,6 @@ def test_bad_weight_names_its_edge(call, create_using, weight, error):
 def test_bad_kinds_of_argument(call):
     with pytest.raises(TypeError, match="weight"):
         call(karate(), weight=lambda u, v, data: 1)
-    with pytest.raises(InvalidInputError, match="seed"):
-        call(karate(), seed="one")
     with pytest.raises(TypeError, match="NetworkX graph"):
         call(np.ones((34, 34)))
     with pytest.raises(InvalidInputError, match="square"):
@@ -167,8 +190,10 @@ def test_bad_kinds_of_argument(call):
         call(-sparse.eye_array(34))
 
 
-@over(CALLS)
+@over(SEEDED_CALLS)
 def test_seeds(call):
+    with pytest.raises(InvalidInputError, match="seed"):
+        call(karate(), seed="one")
     python_state, numpy_state = random.getstate(), pickle.dumps(np.random.get_state())  # noqa: NPY002
     assert call(karate(), seed=np.int64(5)) == call(karate(), seed=5)
     for make in random.Random, np.random.RandomState, np.random.default_rng:
@@ -337,6 +362,22 @@ def test_what_is_no_partition_is_refused(initial):
 def test_a_number_beyond_float64_is_named(call, name, value):
     with pytest.raises(InvalidInputError, match=f"^{name} "):
         call(**{name: value})
+
+
+@over(
+    DESCRIBING_CALLS
+    | {
+        "initial": lambda G, x: planted.maximize_modularity(G, initial=x).initial_objective,
+        "stability": partial(planted.node_stability, replicates=4),
+        "memberships": lambda G, x: planted.membership_probabilities(G, x)[2].tolist(),
+        "misclassified": lambda G, x: planted.misclassified(planted.maximize_modularity(G), x),
+    }
+)
+def test_every_form_of_a_partition_gives_one_answer(call):
+    G = karate()  # its nodes are not in sorted order
+    fit = planted.maximize_modularity(G, 2)
+    for form in fit, fit.labels, fit.membership, fit.membership.tolist():
+        assert call(G, form) == call(G, fit.communities)
 
 
 def test_memberships_take_a_mapping():
