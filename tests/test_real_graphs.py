@@ -1,6 +1,10 @@
 """Published values on public graphs. These tests skip without the data folder."""
 
+import doctest
+from pathlib import Path
+
 import networkx as nx
+import numpy as np
 import pytest
 
 import nx_planted as planted
@@ -30,6 +34,15 @@ def test_political_blogs(data):
     assert result.objective >= 0.4256
     assert planted.misclassified(truth, result.communities) <= 60
     assert planted.misclassified(truth, planted.sdp_communities(G, 2)) <= 64
+
+
+def test_the_page_on_the_talk_with_its_data(data, monkeypatch):
+    page = (Path(__file__).parents[1] / "docs" / "talk.md").read_text(encoding="utf-8")
+    section = page[page.index("## The political blogs") :].replace("# doctest: +SKIP", "")
+    names = {"nx": nx, "np": np, "nx_planted": planted}
+    examples = doctest.DocTestParser().get_doctest(section, names, "talk.md", None, 0)
+    monkeypatch.chdir(data / "raw")
+    assert doctest.DocTestRunner().run(examples).failed == 0
 
 
 def test_football_has_twelve_conferences(data):
