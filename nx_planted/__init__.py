@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "Clustering": "results",
     "Condition": "theory.limits",
+    "Constraints": "_inputs.constraints",
     "Hierarchy": "results",
     "InvalidInputError": "_core.errors",
     "Level": "results",

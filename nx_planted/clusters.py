@@ -16,8 +16,8 @@ from nx_planted._core.report import SolverReport, Status
 from nx_planted._core.run import Run
 from nx_planted._core.threads import single_threaded_blas
 from nx_planted._inputs.network import Graph, read_network
-from nx_planted._inputs.nodes import given_places
-from nx_planted._inputs.partitions import as_mapping, as_sets, largest_first
+from nx_planted._inputs.nodes import as_mapping, given_places
+from nx_planted._inputs.partitions import as_sets, largest_first
 from nx_planted._inputs.units import in_unit
 from nx_planted._known_size import methods
 from nx_planted._known_size.plan import METHODS, plan
@@ -175,7 +175,7 @@ def fit_planted_clusters(
         status = Status.TIME_LIMIT if monitor.timed_out else report.status
         return PlantedClusters(
             clusters=as_sets(labels, network.nodes),
-            labels=as_mapping(labels, network.nodes),
+            labels=as_mapping(labels.tolist(), network.nodes),
             objective=in_unit(value / 2, problem.unit),
             upper_bound=in_unit((value + gap) / 2, problem.unit),
             solver=replace(report, status=status, seconds=monitor.seconds),

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 from nx_planted._core.arguments import Seed, check_integer, make_generator
-from nx_planted._core.labels import components, overlay
+from nx_planted._core.labels import overlay
 from nx_planted._core.monitor import Monitor
 from nx_planted._core.run import Run
 from nx_planted._core.threads import single_threaded_blas
@@ -13,6 +13,7 @@ from nx_planted._fit.options import Options
 from nx_planted._fit.plan import plan_survey
 from nx_planted._fit.requests import planted_request
 from nx_planted._inputs.network import Graph, read_network
+from nx_planted._inputs.nodes import as_mapping
 from nx_planted._inputs.partitions import Partition, read_partition
 from nx_planted._models.belonging import belonging
 from nx_planted._models.selection import Selection
@@ -104,8 +105,8 @@ def node_stability(
         labels = read_partition("communities", communities, network.nodes)
         if not len(network):
             return {}
-        pieces = components(network.links)
+        pieces = network.components
         survey = plan_survey(network, pieces)
         selection = Selection(network, pieces, None, survey, Run(rng, monitor).fork())
         shares = belonging(selection.ladder, overlay([labels, pieces])[0], replicates)
-    return dict(zip(network.nodes, shares.tolist(), strict=True))
+    return as_mapping(shares.tolist(), network.nodes)

@@ -20,6 +20,7 @@ from nx_planted._core.monitor import Monitor
 from nx_planted._core.run import Run
 from nx_planted._core.threads import single_threaded_blas
 from nx_planted._inputs.network import Graph, read_network
+from nx_planted._inputs.nodes import as_mapping
 from nx_planted._inputs.partitions import Partition, list_communities, read_partition
 from nx_planted._models.edges import Edges
 from nx_planted._models.null_graphs import erdos_renyi, rewired
@@ -174,4 +175,4 @@ def membership_probabilities(
                 f"the limit is {MAX_BELIEF_BYTES / 1e9:.0f} GB. Use fewer communities."
             )
         beliefs = posteriors(edges, labels, corrected, Run(rng, monitor))
-    return dict(zip(network.nodes, beliefs, strict=True))
+    return as_mapping(beliefs, network.nodes)

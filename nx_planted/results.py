@@ -43,6 +43,8 @@ class Clustering(_Labelled):
         Each node's index in `communities`.
     membership : array of int
         The same indices, in the order of `nodes`.
+    classes : dict
+        For each node the class of `Constraints.fixed` that its community holds, or None.
     objective : float
         The partition's value. For `maximize_modularity` it is the modularity.
     initial_objective : float or None
@@ -73,6 +75,7 @@ class Clustering(_Labelled):
 
     communities: list[set]
     labels: dict[Hashable, int]
+    classes: dict[Hashable, Hashable | None]
     objective: float
     initial_objective: float | None
     upper_bound: float

@@ -64,25 +64,29 @@ def community_summary(
     [[0, 1, 2], [33, 32, 23]]
     """
     leaders = check_integer("leaders", leaders, 0)
-    network = read_network(G, weight, allow_directed=True)
+    network = read_network(G, weight, allow_directed=True, allow_signed=True)
     labels, names = read_with_outliers("communities", communities, network.nodes)
     count = len(names)
     groups = np.where(labels < 0, count, labels)  # the outliers are one more group, without a row
     sizes = np.bincount(groups, minlength=count + 1)
-    sums = _sum_edges(network.adjacency, groups, count + 1, network.directed)
-    positive = _sum_edges(network.adjacency.maximum(0), groups, count + 1, network.directed)
-    pairs = sizes * (sizes - 1.0) / (1 if network.directed else 2)
+    pairs = np.maximum(sizes * (sizes - 1.0) / (1 if network.directed else 2), 1)
+    plus, minus = (
+        _sum_edges((sign * network.adjacency).maximum(0), groups, count + 1, network.directed)
+        for sign in (1, -1)
+    )
 
-    def column(values: Floats, unit: float = network.unit) -> list[float]:
-        return [in_unit(value, unit) for value in values[:count].tolist()]
+    def net(positive: Floats, negative: Floats) -> list[float]:
+        """Each sign is rounded on its own, so that weights which cancel leave exactly 0."""
+        both = zip(positive[:count].tolist(), negative[:count].tolist(), strict=True)
+        return [in_unit(in_unit(x, network.unit) - in_unit(y, network.unit)) for x, y in both]
 
     return {
         "community": names,
         "size": sizes[:count].tolist(),
-        "inner_weight": column(sums.links + sums.loops),
-        "outer_weight": column(sums.cut),
-        "density": column(sums.links / np.maximum(pairs, 1)),
-        "conductance": column(_conductance(positive), 1.0),
+        "inner_weight": net(plus.links + plus.loops, minus.links + minus.loops),
+        "outer_weight": net(plus.cut, minus.cut),
+        "density": net(plus.links / pairs, minus.links / pairs),
+        "conductance": list(map(in_unit, _conductance(plus)[:count].tolist())),
         "leading_nodes": _leading_nodes(network, groups, count, leaders),
     }
 

@@ -180,3 +180,19 @@ def test_hierarchy_shows_each_level_and_rings_the_default(ax):
     assert ax.get_xlim()[0] < components[0][0] < 0.3 < 40 < ax.get_xlim()[1]
     assert texts(ax.texts) == ["6", "3", "1"]
     assert texts(ax.get_xticklabels()) == ["0", "1/4", "1", "4", "16", "64"]
+
+
+SIGNED = np.array([[1, 0.8, -0.5], [0.8, 1, -0.2], [-0.5, -0.2, 1]])
+
+
+def test_a_signed_matrix_has_its_own_entries_and_white_at_zero(ax):
+    image = plotting.adjacency_matrix(SIGNED, [0, 0, 1], ax=ax).images[0]
+    assert np.allclose(image.get_array(), SIGNED[np.ix_([1, 0, 2], [1, 0, 2])])
+    assert image.norm(0) == 0.5
+
+
+@pytest.mark.parametrize(("show_nodes", "dashed"), [(True, 2), (False, 1)])
+def test_negative_edges_and_bands_are_dashed(ax, show_nodes, dashed):
+    negative = lines(plotting.network(SIGNED, [0, 0, 1], show_nodes=show_nodes, ax=ax))[0]
+    assert len(negative.get_segments()) == dashed
+    assert negative.get_linestyle()[0][1] is not None

@@ -27,10 +27,16 @@ def test_arrays_follow_the_order_of_the_graph(options):
     result = planted.maximize_modularity(KARATE, **options)
     assert result.nodes == list(KARATE) == list(result.labels)
     assert result.membership.tolist() == [result.labels[node] for node in KARATE]
+    assert list(planted.node_stability(KARATE, result, replicates=4)) == list(KARATE)
     in_order = planted.maximize_modularity(nx.karate_club_graph(), **options)
     assert np.array_equal(result.embedding, in_order.embedding[result.nodes])
     again = planted.maximize_modularity(KARATE, initial=result.membership)
     assert again.initial_objective == pytest.approx(result.objective)
+
+
+def test_membership_follows_a_data_frames_index():
+    table = pd.DataFrame(np.kron(np.eye(2), np.ones((2, 2))), list("dabc"), list("dabc"))
+    assert planted.maximize_modularity(table).membership.tolist() == [0, 0, 1, 1]
 
 
 def test_membership_fills_a_column():
@@ -49,6 +55,14 @@ def test_initial_objective_is_the_modularity_of_initial(create_using):
     )
     assert planted.maximize_modularity(G).initial_objective is None
     assert planted.maximize_modularity(nx.Graph(), initial=[]).initial_objective == 0
+
+
+def test_initial_objective_under_constraints():
+    constraints = planted.Constraints(together=[{0, 1, 2}], apart=[{0, 33}], max_size=20)
+    result = planted.maximize_modularity(KARATE, initial=CLUBS, constraints=constraints)
+    clubs = nx.utils.groups(CLUBS).values()
+    assert result.initial_objective == pytest.approx(nx.community.modularity(KARATE, clubs))
+    assert list(result.classes) == list(KARATE)
 
 
 def test_initial_objective_covers_every_component():

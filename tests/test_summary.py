@@ -80,3 +80,23 @@ def test_bad_arguments():
         community_summary(nx.path_graph(3), [range(3)], leaders=-1)
     with pytest.raises(InvalidInputError, match="node 3, which is not in G"):
         community_summary(nx.path_graph(3), [range(4)])
+
+
+def test_negative_weights_subtract_and_do_not_conduct():
+    G = nx.Graph()
+    G.add_weighted_edges_from([(0, 1, 7), (0, 2, -3), (1, 2, -4), (3, 4, 5), (2, 3, -6), (0, 4, 1)])
+    assert community_summary(G, [{0, 1, 2}, {3, 4}]) == {
+        "community": [0, 1],
+        "size": [3, 2],
+        "inner_weight": [0, 5],
+        "outer_weight": [-5, -5],
+        "density": [0, 5],
+        "conductance": pytest.approx([1 / 11] * 2),
+        "leading_nodes": [[0, 1, 2], [3, 4]],
+    }
+
+
+def test_density_of_a_correlation_table_is_the_mean_correlation():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(9, 5)), columns=list("edcba")).corr()
+    density = community_summary(table, [0, 0, 0, 1, 1])["density"]
+    assert density == pytest.approx([(table.iloc[:3, :3].sum().sum() - 3) / 6, table.a.b])

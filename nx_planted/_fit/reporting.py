@@ -1,6 +1,6 @@
 """A fit as the caller sees it, with its model, bound and embedding."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -8,12 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from nx_planted._core.arrays import Floats
-from nx_planted._core.labels import overlay, singletons
+from nx_planted._core.labels import lift, overlay, singletons
 from nx_planted._core.report import SolverReport, Status
 from nx_planted._fit.call import Fit, PartFit
-from nx_planted._inputs.nodes import given_places
-from nx_planted._inputs.partitions import as_mapping, as_sets, largest_first
-from nx_planted._problem.objective import MAX_RESOLUTION, penalty_of
+from nx_planted._inputs.nodes import as_given, as_mapping, given_places
+from nx_planted._inputs.partitions import as_sets, largest_first
+from nx_planted._problem.null_models import MAX_RESOLUTION, penalty_of, piece_weights
 from nx_planted._search.dendrogram import nested_parts
 from nx_planted.results import Clustering
 
@@ -36,7 +36,8 @@ def as_clustering(fit: Fit) -> Clustering:
     is_one_piece = len(models) == len(models[0].resolution) == 1
     return Clustering(
         communities=fit.communities(),
-        labels=as_mapping(fit.labels, fit.network.nodes),
+        labels=as_mapping(fit.labels.tolist(), fit.network.nodes),
+        classes=_classes(fit),
         objective=value,
         initial_objective=_initial_objective(fit),
         upper_bound=value + gap,
@@ -77,7 +78,7 @@ def whole_graph_resolution(fitted: PartFit) -> float:
     """The resolution that puts the penalty of the part's largest split piece on the whole graph."""
     part, resolutions = fitted.part, fitted.model.resolution
     piece = (np.bincount(part.pieces, minlength=1) * (resolutions > 0)).argmax()
-    weights = np.bincount(part.pieces, part.network.adjacency.sum(axis=1), 1)
+    weights = piece_weights(part.network, part.pieces)
     share = float(part.share * weights[piece] / weights.sum()) if weights[piece] else 1.0
     return min(float(resolutions[piece]) / max(share, 1e-200), MAX_RESOLUTION)
 
@@ -89,7 +90,10 @@ def _initial_objective(fit: Fit) -> float | None:
     value = 0.0
     for fitted in fit.parts:
         labels = overlay([fit.initial[fitted.part.nodes], fitted.part.pieces])[0]
-        value += fitted.part.share * fitted.solution.record.problem.objective.value(labels)
+        objective = fitted.solution.record.problem.objective
+        if fitted.rules:
+            labels = lift(labels, fitted.rules.groups, len(objective))
+        value += fitted.part.share * objective.value(labels)
     return value
 
 
@@ -99,16 +103,25 @@ def _count_isolated(fit: Fit) -> int:
     return int((is_alone & (np.diff(fit.network.links.indptr) == 0)).sum())
 
 
+def _classes(fit: Fit) -> dict[Hashable, Hashable | None]:
+    """For each node the class of `fixed` in its community. Under rules there is only one part."""
+    rules, labels = fit.parts[0].rules, fit.parts[0].solution.labels
+    if not rules:
+        return dict.fromkeys(as_given(fit.network.nodes))
+    held = {int(labels[group]): name for group, name in rules.classes.items()}
+    return as_mapping(map(held.get, labels[rules.groups].tolist()), fit.network.nodes)
+
+
 def _by_node(fit: Fit, values: list[np.ndarray]) -> dict[Any, Any]:
     """For each node the value of its piece, from an array for each part."""
     spread = np.empty(len(fit.network), object)
     for fitted, own in zip(fit.parts, values, strict=True):
         spread[fitted.part.nodes] = own.astype(object)[fitted.part.pieces]
-    return dict(zip(fit.network.nodes, spread.tolist(), strict=True))
+    return as_mapping(spread.tolist(), fit.network.nodes)
 
 
 def _embedding(fit: Fit) -> Floats | sparse.csr_array:
-    blocks = [fitted.solution.embedding() for fitted in fit.parts]
+    blocks = [fitted.spread(fitted.solution.embedding()) for fitted in fit.parts]
     rows = blocks[0]
     if len(blocks) > 1:  # each part gets columns of its own
         ends = np.cumsum([block.shape[1] for block in blocks]).tolist()

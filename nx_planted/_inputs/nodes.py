@@ -6,6 +6,11 @@ from itertools import chain
 from operator import eq
 from typing import Any
 
+import numpy as np
+
+from nx_planted._core.arrays import Integers
+from nx_planted._core.errors import InvalidInputError
+
 
 class SortedNodes(list):
     """A graph's nodes, sorted if they can be. `as_given` keeps the graph's own order."""
@@ -15,9 +20,36 @@ class SortedNodes(list):
         super().__init__(in_order(self.as_given))
 
 
+class Positions:
+    """Finds the nodes that an argument names."""
+
+    def __init__(self, nodes: Sequence[Hashable]) -> None:
+        self._position = dict(zip(nodes, range(len(nodes)), strict=True))
+
+    def of(self, name: str, nodes: Iterable[Hashable]) -> Integers:
+        """The index of each of these nodes, which the argument `name` holds."""
+        try:
+            if not isinstance(nodes, str | bytes):
+                return np.fromiter(map(self._position.__getitem__, nodes), np.int32)
+        except KeyError as error:
+            raise InvalidInputError(
+                f"{name} has node {error.args[0]!r}, which is not in G"
+            ) from None
+        except TypeError:
+            pass
+        raise InvalidInputError(f"{name} must be a collection of nodes, got {nodes!r:.80}")
+
+
 def as_given(nodes: Sequence[Hashable]) -> Sequence[Hashable]:
     """A network's nodes in the order of the caller's graph."""
     return nodes.as_given if isinstance(nodes, SortedNodes) else nodes
+
+
+def as_mapping(values: Iterable, nodes: Sequence[Hashable]) -> dict[Hashable, Any]:
+    """A value for each of the `nodes`, as a dict in the order `as_given`."""
+    mapping = dict.fromkeys(as_given(nodes))
+    mapping.update(zip(nodes, values, strict=True))
+    return mapping
 
 
 def given_places(nodes: Sequence[Hashable]) -> list[int] | slice:

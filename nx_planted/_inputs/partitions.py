@@ -9,7 +9,7 @@ import numpy as np
 from nx_planted._core.arrays import Labels
 from nx_planted._core.errors import InvalidInputError
 from nx_planted._core.labels import renumber
-from nx_planted._inputs.nodes import as_given, given_places, in_order
+from nx_planted._inputs.nodes import as_given, in_order
 
 
 class HasCommunities(Protocol):
@@ -37,9 +37,9 @@ def is_label_array(partition: Any) -> bool:
     """Whether the partition is a list or array of labels, which does not name its nodes."""
     kind = type(partition)
     is_array = issubclass(kind, Sequence) or getattr(partition, "ndim", None) == 1
-    if not (is_array and _is_collection(kind)) or hasattr(partition, "keys"):
+    if not (is_array and is_collection(kind)) or hasattr(partition, "keys"):
         return False
-    return len(partition) > 0 and not _is_collection(type(partition[0]))
+    return len(partition) > 0 and not is_collection(type(partition[0]))
 
 
 def _named_communities(
@@ -52,9 +52,9 @@ def _named_communities(
     be confused, since a community is always a collection and a label never is.
     """
     given: Any = getattr(partition, "communities", partition)
-    if _is_collection(type(given)) and getattr(given, "shape", None) != ():
+    if is_collection(type(given)) and getattr(given, "shape", None) != ():
         entries = list(given.values() if isinstance(given, Mapping) else given)
-        are_collections = set(map(_is_collection, set(map(type, entries))))
+        are_collections = set(map(is_collection, set(map(type, entries))))
         if False not in are_collections and not (entries and isinstance(given, Mapping)):
             return dict(enumerate(entries))
         if True not in are_collections:
@@ -69,7 +69,8 @@ def _named_communities(
     )
 
 
-def _is_collection(kind: type) -> bool:
+def is_collection(kind: type) -> bool:
+    """Whether values of this type hold nodes, and are no label."""
     return issubclass(kind, Iterable) and not issubclass(kind, str | bytes)
 
 
@@ -134,11 +135,6 @@ def _as_labels(name: str, membership: dict[Hashable, int], nodes: Sequence[Hasha
     if membership:
         raise InvalidInputError(f"{name} has node {next(iter(membership))!r}, which is not in G")
     return labels
-
-
-def as_mapping(labels: Labels, nodes: Sequence[Hashable]) -> dict[Hashable, int]:
-    """Each node's label, in the order of the caller's graph."""
-    return dict(zip(as_given(nodes), labels[given_places(nodes)].tolist(), strict=True))
 
 
 def largest_first(labels: Labels) -> Labels:

@@ -67,20 +67,24 @@ def adjacency_matrix(
     >>> plt.close()
     """
     colorbar = check_flag("colorbar", colorbar)
-    network = read_network(G, weight, allow_directed=True)
+    network = read_network(G, weight, allow_directed=True, allow_signed=True)
     labels, names = read_with_outliers("communities", communities, network.nodes)
     degrees = network.links.sum(axis=1).astype(np.float32)  # so that rounding breaks no tie
     order = np.lexsort((-degrees, labels, labels < 0))
     means = _averaging(order)
-    cells = (means @ network.adjacency @ means.T).toarray()
+    adjacency = network.adjacency
+    if not network.directed:  # where a loop stands twice on the diagonal
+        adjacency = adjacency - sparse.diags_array(adjacency.diagonal() / 2)
+    cells = (means @ adjacency @ means.T).toarray()
     quantity = "weight" if len(network) <= MAX_CELLS else "mean weight"
     if LEAST_COLOR_RANGE < network.unit < MOST_COLOR_RANGE:
         cells *= network.unit
     else:
         quantity += f" / {network.unit:.3g}"
     darkest = float(np.quantile(abs(cells[cells != 0]), DARKEST_QUANTILE)) if cells.any() else 1.0
-    is_signed = network.adjacency.data.min(initial=0) < 0
-    colors, lightest, outline = ("RdBu", -darkest, "black") if is_signed else ("Greys", 0, RED)
+    colors, lightest, outline = (
+        ("RdBu", -darkest, "black") if network.is_signed else ("Greys", 0, RED)
+    )
 
     ax = ax or plt.gca()
     if len(network):

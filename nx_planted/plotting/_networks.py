@@ -85,7 +85,7 @@ def network(
     >>> plt.close()
     """
     show_nodes = check_optional_flag("show_nodes", show_nodes)
-    graph = read_network(G, weight, allow_directed=True)
+    graph = read_network(G, weight, allow_directed=True, allow_signed=True)
     labels, names = read_with_outliers("communities", communities, graph.nodes)
     ax, links, n = ax or plt.gca(), graph.links, len(graph)
     ax.set_aspect("equal")
