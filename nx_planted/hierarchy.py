@@ -13,6 +13,7 @@ from nx_planted._fit.options import Options
 from nx_planted._fit.plan import plan_survey
 from nx_planted._fit.requests import planted_request
 from nx_planted._inputs.network import Graph, read_network
+from nx_planted._inputs.nodes import as_mapping
 from nx_planted._inputs.partitions import Partition, read_partition
 from nx_planted._models.belonging import belonging
 from nx_planted._models.selection import Selection
@@ -77,7 +78,7 @@ def node_stability(
     Parameters
     ----------
     G : NetworkX graph or square SciPy sparse array
-    communities : iterable of sets
+    communities : sets of nodes, Clustering, mapping from node to label, or array of labels
         A partition of `G`, from any method. Each component is judged on its own.
     replicates : int
         The number of resampled graphs, rounded up to an even one.
@@ -108,4 +109,4 @@ def node_stability(
         survey = plan_survey(network, pieces)
         selection = Selection(network, pieces, None, survey, Run(rng, monitor).fork())
         shares = belonging(selection.ladder, overlay([labels, pieces])[0], replicates)
-    return dict(zip(network.nodes, shares.tolist(), strict=True))
+    return as_mapping(shares.tolist(), network.nodes)

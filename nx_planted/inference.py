@@ -20,6 +20,7 @@ from nx_planted._core.monitor import Monitor
 from nx_planted._core.run import Run
 from nx_planted._core.threads import single_threaded_blas
 from nx_planted._inputs.network import Graph, read_network
+from nx_planted._inputs.nodes import as_mapping
 from nx_planted._inputs.partitions import Partition, list_communities, read_partition
 from nx_planted._models.edges import Edges
 from nx_planted._models.null_graphs import erdos_renyi, rewired
@@ -137,7 +138,7 @@ def membership_probabilities(
     ----------
     G : NetworkX graph or SciPy sparse array, directed or not
         The arcs between two nodes count as one edge, with the sum of their weights.
-    communities : iterable of sets
+    communities : sets of nodes, Clustering, mapping from node to label, or array of labels
         A partition of `G`, from any method.
     degree_corrected : bool, optional
         By default, whichever model describes the graph in fewer bits.
@@ -174,4 +175,4 @@ def membership_probabilities(
                 f"the limit is {MAX_BELIEF_BYTES / 1e9:.0f} GB. Use fewer communities."
             )
         beliefs = posteriors(edges, labels, corrected, Run(rng, monitor))
-    return dict(zip(network.nodes, beliefs, strict=True))
+    return as_mapping(beliefs, network.nodes)
