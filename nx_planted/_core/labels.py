@@ -58,12 +58,38 @@ def members_of(labels: Labels) -> list[Integers]:
 
 def overlay(partitions: list[Labels]) -> tuple[Labels, int]:
     """The groups of nodes that every one of the partitions keeps together, and their number."""
-    groups = partitions[0]
+    groups, count = renumber(partitions[0])
     for labels in partitions[1:]:
-        pairs = groups.astype(np.int64) * count_of(labels) + labels
-        is_small = count_of(groups) * count_of(labels) <= min(16 * len(labels), 2**31)
-        groups = renumber(pairs)[0] if is_small else np.unique(pairs, return_inverse=True)[1]
-    return renumber(groups)
+        count = _subdivide(groups, count, labels.astype(np.int32, copy=False))
+    return groups, count
+
+
+@kernel
+def _subdivide(groups: Labels, count: int, labels: Labels) -> int:
+    """Cut each of the `groups` along the `labels`, in place, and count the new ones."""
+    first, following = chain_members(groups, count)
+    highest = 0
+    for label in labels:
+        highest = max(highest, label)
+    names, count = np.zeros(highest + 1, np.int32), 0  # each label's latest new group, from 1
+    for head in first:
+        node, before = head - 1, count
+        while node >= 0:
+            if names[labels[node]] <= before:
+                count += 1
+                names[labels[node]] = count
+            groups[node], node = names[labels[node]] - 1, following[node] - 1
+    return count
+
+
+@kernel
+def chain_members(labels: Labels, count: int) -> tuple[Integers, Integers]:
+    """Each community's first node and each node's next one, counted from 1. 0 is the end."""
+    first, following = np.zeros(count, np.int32), np.empty(len(labels), np.int32)
+    for node in range(len(labels) - 1, -1, -1):
+        following[node] = first[np.uint32(labels[node])]
+        first[np.uint32(labels[node])] = node + 1
+    return first, following
 
 
 def components(links: sparse.csr_array, within: Labels | None = None) -> Labels:

@@ -23,7 +23,7 @@ WATCHED_SIZE, WATCH_SECONDS = 1_000_000, 0.05
 
 @dataclass(frozen=True)
 class Run:
-    """The source of a call's random choices, the monitor that says when to stop, and its threads."""
+    """A call's source of random choices, the monitor that says when to stop, and its threads."""
 
     rng: np.random.Generator
     monitor: Monitor
@@ -47,7 +47,7 @@ class Run:
         return results[0], results[1]
 
     def watch(self, stage: str, job: Callable[[], First], size: int) -> First:
-        """Run a kernel that obeys `Monitor.must_stop`. This thread keeps the clock and takes Ctrl-C."""
+        """Run a kernel that obeys `Monitor.must_stop`, while this thread takes time and Ctrl-C."""
         if size < WATCHED_SIZE:
             return job()
         outcome = in_background(job)

@@ -4,7 +4,7 @@ import numpy as np
 
 from nx_planted._core.arrays import Floats, Integers, Labels
 from nx_planted._core.kernels import kernel
-from nx_planted._core.labels import count_of
+from nx_planted._core.labels import count_of, overlay
 
 
 def adjusted_rand(first: Labels, second: Labels, pieces: Labels) -> Floats:
@@ -18,32 +18,8 @@ def adjusted_rand(first: Labels, second: Labels, pieces: Labels) -> Floats:
 
 def overlaps(first: Labels, second: Labels) -> Integers:
     """For each node, the number of nodes, itself included, that share both of its communities."""
-    sizes = np.empty(len(first), np.int32)
-    _measure_overlaps(first, second, sizes)
-    return sizes
-
-
-@kernel
-def _measure_overlaps(first: Labels, second: Labels, sizes: Integers) -> None:
-    """Fill `sizes`, by counting the labels of `second` along each community of `first`."""
-    n = len(first)
-    heads, following = np.full(n, -1, np.int32), np.empty(n, np.int32)
-    counts = np.zeros(n, np.int32)
-    for added in range(n):
-        following[added], heads[first[added]] = heads[first[added]], added
-    for head in heads:
-        node = head
-        while node >= 0:
-            counts[second[node]] += 1
-            node = following[node]
-        node = head
-        while node >= 0:
-            sizes[node] = counts[second[node]]
-            node = following[node]
-        node = head
-        while node >= 0:
-            counts[second[node]] = 0
-            node = following[node]
+    groups = overlay([first, second])[0]
+    return np.bincount(groups).take(groups)
 
 
 @kernel

@@ -9,8 +9,6 @@ from nx_planted._core.arrays import Integers, Labels
 # At this price no gain in the objective pays for breaking a limit, and only a bar costs more.
 PROHIBITIVE = 1e120
 
-COHESION = 1.0
-
 
 @dataclass(frozen=True)
 class Sizes:
@@ -35,11 +33,6 @@ class Sizes:
     def merged(self, parts: Labels, count: int) -> "Sizes":
         """The same limits, where each of the `count` parts is one node."""
         return replace(self, counts=self.of(parts, count))
-
-    @property
-    def cohesion(self) -> float:
-        """The weight between two nodes if communities of the greatest size held all of it evenly."""
-        return COHESION / (float(self.counts.sum()) * self.most)
 
     @property
     def possible_counts(self) -> range:

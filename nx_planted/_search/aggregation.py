@@ -4,15 +4,13 @@ import numpy as np
 
 from nx_planted._core.arrays import Floats, Integers, Labels
 from nx_planted._core.kernels import CACHED_NODES, kernel
-from nx_planted._core.labels import close_gaps
+from nx_planted._core.labels import chain_members, close_gaps
 from nx_planted._problem.objective import Objective, sum_weights
 from nx_planted._problem.problem import Problem
 from nx_planted._search.moves import (
     CANCELLED,
-    Limits,
     anticipate,
     choose,
-    limits_of,
     tally,
     transfer,
 )
@@ -20,7 +18,7 @@ from nx_planted._search.moves import (
 
 def split(objective: Objective, labels: Labels, order: Integers) -> tuple[Labels, int]:
     """Leiden's refinement: grow connected parts inside each community, and count them."""
-    return grow_parts(*objective.arrays, *limits_of(Problem(objective)), order, labels)
+    return grow_parts(*objective.arrays, order, labels)
 
 
 def aggregate(objective: Objective, parts: Labels, count: int) -> Objective:
@@ -42,19 +40,13 @@ def grow_parts(
     indices: Integers,
     data: Floats,
     weights: Floats,
-    counts: Integers,
-    limits: Limits | None,
     order: Integers,
     labels: Labels,
 ) -> tuple[Labels, int]:
     """Join each node that is still alone to the best part of its own community."""
     n = len(labels)
     parts = np.arange(n, dtype=np.int32)
-    totals, sizes, has_company = (
-        sum_weights(weights, parts, n),
-        counts.copy(),
-        np.zeros(n, np.bool_),
-    )
+    totals, has_company = sum_weights(weights, parts, n), np.zeros(n, np.bool_)
     link_sums, touched, part_of = np.zeros(n), np.empty(n + 1, np.uint32), parts.view(np.uint32)
     for node in order:
         if has_company[node]:
@@ -64,16 +56,11 @@ def grow_parts(
             anticipate(indices, entry, part_of, link_sums)
             if labels[indices[entry]] == labels[node]:
                 found = tally(link_sums, touched, found, part_of[indices[entry]], data[entry])
-        if limits is not None:  # a part must be denser than its community, to be worth moving
-            for i in range(found):
-                link_sums[touched[i]] -= limits[3] * counts[node] * sizes[touched[i]]
         u, v = weights[node, 0], weights[node, 1]
         best = choose(totals, u, v, link_sums, touched, found, node, 0.0)
         if best != node:
             transfer(totals, u, v, node, best)
             parts[node], has_company[best] = best, True
-            if limits is not None:
-                sizes[best] += counts[node]
     count = close_gaps(parts)
     if n > CACHED_NODES:
         _gather(parts, count, labels)
@@ -83,16 +70,14 @@ def grow_parts(
 @kernel
 def _gather(parts: Labels, count: int, labels: Labels) -> None:
     """Renumber the parts by community, so that neighbours on the next level lie close in memory."""
-    homes, starts = np.empty(count, np.int32), np.zeros(len(labels) + 1, np.int32)
+    homes = np.empty(count, np.int32)
     for node in range(len(parts)):
         homes[parts[node]] = labels[node]
-    for home in homes:
-        starts[home + 1] += 1
-    for home in range(len(labels)):
-        starts[home + 1] += starts[home]
-    for part in range(count):
-        starts[homes[part]] += 1
-        homes[part] = starts[homes[part]] - 1
+    (first, following), place = chain_members(homes, len(labels)), 0
+    for head in first:
+        part = head - 1
+        while part >= 0:
+            homes[part], part, place = place, following[part] - 1, place + 1
     for node in range(len(parts)):
         parts[node] = homes[parts[node]]
 
@@ -105,10 +90,7 @@ def merge_rows(
     capacity, part_of = min(len(data), count * count), parts.view(np.uint32)
     starts, others = np.empty(count + 1, np.uint32), np.empty(capacity + 1, np.uint32)
     sums, link_sums = np.empty(capacity), np.zeros(count)
-    first, following = np.zeros(count, np.int32), np.empty(len(parts), np.int32)
-    for node in range(len(parts) - 1, -1, -1):  # chain each part's nodes, from 1; 0 ends a chain
-        following[node] = first[part_of[node]]
-        first[part_of[node]] = node + 1
+    first, following = chain_members(parts, count)
     inside, end = 0.0, 0
     for part in range(count):
         starts[part], node = end, first[part] - 1

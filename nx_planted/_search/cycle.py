@@ -61,7 +61,7 @@ def _cycle(
         move_nodes(*graph, counts, limits, order, k, labels, must_stop)
         if close_gaps(labels) == n or must_stop[0]:
             break
-        parts, count = grow_parts(*graph, counts, limits, order, labels)
+        parts, count = grow_parts(*graph, order, labels)
         if count == n or must_stop[0]:
             break
         indptr, indices, data, _ = merge_rows(indptr, indices, data, parts, count)

@@ -19,8 +19,8 @@ REFUGES = 64
 # A sum of links is zero only for a community that has not been met. One that cancels is this.
 CANCELLED = 1e-300
 
-# A `Sizes` as the kernels take it: its least, most, price and cohesion.
-Limits = tuple[int, int, float, float]
+# A `Sizes` as the kernels take it: its least, most and price.
+Limits = tuple[int, int, float]
 _NO_COUNTS = np.zeros(0, np.int64)
 
 
@@ -29,7 +29,7 @@ def limits_of(problem: Problem) -> tuple[Integers, Limits | None]:
     sizes = problem.sizes
     if sizes is None:
         return _NO_COUNTS, None
-    return sizes.counts, (sizes.least, sizes.most, sizes.price, sizes.cohesion)
+    return sizes.counts, (sizes.least, sizes.most, sizes.price)
 
 
 @kernel

@@ -17,7 +17,7 @@ MERGE_STARTS = 3
 
 # The price of breaking a size starts at this share of a node's terms over a community's size, and
 # rises by this factor. Slowly enough, the nodes that give way are those that lose least.
-FIRST_PRICE, PRICE_GROWTH = 0.25, 3.0
+FIRST_PRICE, PRICE_GROWTH = 0.25, 5.0
 
 
 def resize(problem: Problem, labels: Labels, run: Run) -> Labels:
@@ -40,13 +40,15 @@ def softened(problem: Problem, price: float = FIRST_PRICE) -> Problem:
     if not (sizes := problem.sizes):
         return problem
     n = int(sizes.counts.sum())
-    typical_size = min(sizes.most, n / problem.k) if problem.k else min(sizes.most, 4 * sizes.least)
+    typical_size = n / problem.k if problem.k else sizes.most
+    if sizes.least > 1:
+        typical_size = min(typical_size, 4 * sizes.least)
     return replace(problem, sizes=replace(sizes, price=price / n / typical_size))
 
 
 def _fit_sizes(problem: Problem, labels: Labels, run: Run) -> Labels:
     """Raise the price of breaking the sizes until they hold."""
-    price, highest = FIRST_PRICE, float(len(problem)) ** 2
+    price, highest = FIRST_PRICE * PRICE_GROWTH, float(len(problem)) ** 2
     while price < highest and not run.monitor.timed_out:
         labels = cycle(softened(problem, price), labels, run)
         if problem.admits(labels):

@@ -14,7 +14,7 @@ from nx_planted._problem.objective import Objective
 from nx_planted._problem.problem import Problem
 from nx_planted._search.aggregation import contract
 from nx_planted._search.cycle import cycle
-from nx_planted._search.resizing import resize
+from nx_planted._search.resizing import resize, softened
 
 # The shares of the communities and of the nodes that a generation's two children start anew.
 # Every third generation restarts altogether, which can change the number of communities.
@@ -71,7 +71,9 @@ class Search:
 
     def relaxed_cycle(self, labels: Labels) -> Labels:
         """A cycle on sparse rows. It may end lower than it began, and with any number of sets."""
-        return cycle(self.problem.unconstrained(), labels, self.run, relax=True)
+        sizes = self.problem.sizes and replace(self.problem.sizes, least=1)
+        problem = softened(Problem(self.objective, self.problem.k, sizes))
+        return cycle(replace(problem, k=None), labels, self.run, relax=True)
 
     def from_scratch(self) -> Labels:
         """A partition found from singletons."""
