@@ -27,6 +27,7 @@ def sdp_communities(
     initial: Partition | None = None,
     tol: float = 1e-3,
     effort: float = 1,
+    n_jobs: int | None = None,
     time_limit: float | None = None,
     progress: bool | None = None,
     seed: Seed = 0,
@@ -62,7 +63,8 @@ def sdp_communities(
     top_nodes : collection of nodes, optional
         One side of a bipartite graph. The penalty then applies only across the sides.
     method : {"auto", "admm", "cuts", "lowrank", "exact"}
-        "auto" is ADMM with a budget of work up to 1,500 nodes, and low-rank above.
+        "auto" rounds ADMM's solution up to 250 nodes, and is low-rank above. Its bound comes from
+        ADMM, with a budget of work, up to 1,500 nodes.
         "cuts" adds triangle inequalities to ADMM, for a far tighter bound.
         "exact" finds and proves the optimum of a small graph.
     refine : bool
@@ -72,8 +74,11 @@ def sdp_communities(
     tol : float
         ADMM stops when its bound is this close to the relaxation's optimum.
     effort : float
-        A multiple of the counted work for the bound, for the cuts, and for ADMM under "auto". 0 is
-        the least work. `math.inf` tightens the bound until `time_limit`, which it needs.
+        A multiple of the counted work of the search, and of the bound. 0 is one quick pass. Above
+        1 a population goes on from the default's answer, and with `math.inf` it does so until
+        `time_limit`, which it needs. A finite effort repeats exactly.
+    n_jobs : int, optional
+        Threads, as in joblib; by default two. They never change the answer.
     time_limit : float, optional
         Seconds after which to return the best answer so far.
     progress : bool, optional
@@ -105,7 +110,17 @@ def sdp_communities(
     1
     """
     options = Options(
-        method, refine, tol, initial, time_limit, progress, seed, effort, constraints, top_nodes
+        method,
+        refine,
+        tol,
+        initial,
+        time_limit,
+        progress,
+        seed,
+        effort,
+        constraints,
+        top_nodes,
+        n_jobs,
     )
     return fit(G, weight, planted_request(k, penalty, degree_corrected), options, Fit.communities)
 
@@ -124,6 +139,7 @@ def fit_planted_partition(
     initial: Partition | None = None,
     tol: float = 1e-3,
     effort: float = 1,
+    n_jobs: int | None = None,
     time_limit: float | None = None,
     progress: bool | None = None,
     seed: Seed = 0,
@@ -140,7 +156,18 @@ def fit_planted_partition(
     (40, True)
     """
     options = Options(
-        method, refine, tol, initial, time_limit, progress, seed, effort, constraints, top_nodes
+        method,
+        refine,
+        tol,
+        initial,
+        time_limit,
+        progress,
+        seed,
+        effort,
+        constraints,
+        top_nodes,
+        n_jobs,
+        reports_bound=True,
     )
     return fit(G, weight, planted_request(k, penalty, degree_corrected), options, as_clustering)
 
@@ -158,6 +185,7 @@ def modularity_sdp_communities(
     initial: Partition | None = None,
     tol: float = 1e-3,
     effort: float = 1,
+    n_jobs: int | None = None,
     time_limit: float | None = None,
     progress: bool | None = None,
     seed: Seed = 0,
@@ -174,7 +202,7 @@ def modularity_sdp_communities(
         Above 1 favours smaller communities, and below 1 larger ones.
     G, k, weight, constraints, top_nodes, method, refine, initial
         As in `sdp_communities`.
-    tol, effort, time_limit, progress, seed
+    tol, effort, n_jobs, time_limit, progress, seed
         As in `sdp_communities`.
 
     Returns
@@ -193,7 +221,17 @@ def modularity_sdp_communities(
     [12, 11, 6, 5]
     """
     options = Options(
-        method, refine, tol, initial, time_limit, progress, seed, effort, constraints, top_nodes
+        method,
+        refine,
+        tol,
+        initial,
+        time_limit,
+        progress,
+        seed,
+        effort,
+        constraints,
+        top_nodes,
+        n_jobs,
     )
     return fit(G, weight, modularity_request(k, resolution), options, Fit.communities)
 
@@ -211,6 +249,7 @@ def maximize_modularity(
     initial: Partition | None = None,
     tol: float = 1e-3,
     effort: float = 1,
+    n_jobs: int | None = None,
     time_limit: float | None = None,
     progress: bool | None = None,
     seed: Seed = 0,
@@ -226,6 +265,17 @@ def maximize_modularity(
     <Clustering of 34 nodes in 4 communities: modularity=0.4198, proved optimal>
     """
     options = Options(
-        method, refine, tol, initial, time_limit, progress, seed, effort, constraints, top_nodes
+        method,
+        refine,
+        tol,
+        initial,
+        time_limit,
+        progress,
+        seed,
+        effort,
+        constraints,
+        top_nodes,
+        n_jobs,
+        reports_bound=True,
     )
     return fit(G, weight, modularity_request(k, resolution), options, as_clustering)

@@ -2,10 +2,10 @@
 
 from collections.abc import Hashable
 
-from nx_planted._core.arguments import Seed, check_integer, make_generator
+from nx_planted._core.arguments import Seed, check_integer, check_jobs, make_generator
 from nx_planted._core.labels import overlay
 from nx_planted._core.monitor import Monitor
-from nx_planted._core.run import Run
+from nx_planted._core.run import DEFAULT_WORKERS, Run
 from nx_planted._core.threads import single_threaded_blas
 from nx_planted._fit.call import fit
 from nx_planted._fit.levels import as_hierarchy
@@ -26,6 +26,7 @@ def sdp_hierarchy(
     weight: Hashable | None = "weight",
     degree_corrected: bool | None = None,
     method: str = "auto",
+    n_jobs: int | None = None,
     time_limit: float | None = None,
     progress: bool | None = None,
     seed: Seed = 0,
@@ -37,7 +38,7 @@ def sdp_hierarchy(
 
     Parameters
     ----------
-    G, weight, degree_corrected, method, progress, seed
+    G, weight, degree_corrected, method, n_jobs, progress, seed
         As in `sdp_communities`.
     time_limit : float, optional
         Seconds after which to return the levels found so far.
@@ -55,7 +56,9 @@ def sdp_hierarchy(
     >>> len(hierarchy.levels[hierarchy.best].communities), len(hierarchy.levels[-1].communities)
     (12, 1)
     """
-    options = Options(method=method, time_limit=time_limit, progress=progress, seed=seed)
+    options = Options(
+        method=method, time_limit=time_limit, progress=progress, seed=seed, n_jobs=n_jobs
+    )
     return fit(G, weight, planted_request(None, None, degree_corrected), options, as_hierarchy)
 
 
@@ -65,6 +68,7 @@ def node_stability(
     *,
     weight: Hashable | None = "weight",
     replicates: int = 40,
+    n_jobs: int | None = None,
     time_limit: float | None = None,
     progress: bool | None = None,
     seed: Seed = 0,
@@ -84,7 +88,7 @@ def node_stability(
         The number of resampled graphs, rounded up to an even one.
     time_limit : float, optional
         Seconds after which to use the replicates that have finished. With none, the result is NaN.
-    weight, progress, seed
+    weight, n_jobs, progress, seed
         As in `sdp_communities`.
 
     Returns
@@ -100,6 +104,7 @@ def node_stability(
     (1.0, 8)
     """
     replicates, rng = check_integer("replicates", replicates, 4), make_generator(seed)
+    workers = check_jobs(n_jobs) or DEFAULT_WORKERS
     with Monitor(time_limit, progress) as monitor, single_threaded_blas():
         network = read_network(G, weight, allow_directed=True)
         labels = read_partition("communities", communities, network.nodes)
@@ -107,6 +112,6 @@ def node_stability(
             return {}
         pieces = network.components
         survey = plan_survey(network, pieces)
-        selection = Selection(network, pieces, None, survey, Run(rng, monitor).fork())
+        selection = Selection(network, pieces, None, survey, Run(rng, monitor, workers).fork())
         shares = belonging(selection.ladder, overlay([labels, pieces])[0], replicates)
     return as_mapping(shares.tolist(), network.nodes)

@@ -4,12 +4,14 @@ import math
 from collections.abc import Hashable
 from dataclasses import replace
 
+import joblib
 import numpy as np
 
 from nx_planted._core.arguments import (
     Seed,
     check_choice,
     check_integer,
+    check_jobs,
     check_optional_flag,
     make_generator,
 )
@@ -94,8 +96,7 @@ def community_test(
     0.005
     """
     draw = NULL_MODELS[check_choice("null", null, list(NULL_MODELS))]
-    if n_jobs is not None and not check_integer("n_jobs", n_jobs, -(2**31)):
-        raise InvalidInputError("n_jobs must not be 0; -1 uses every core")
+    workers = check_jobs(n_jobs) or joblib.effective_n_jobs(None)  # which follows its config
     trials, rng = check_integer("trials", trials, 1), make_generator(seed)
     with Monitor(time_limit, progress) as monitor, single_threaded_blas():
         network, run = read_network(G, weight, allow_directed=True), Run(rng, monitor)
@@ -107,7 +108,7 @@ def community_test(
         # Every trial starts from one graph that is itself a run away from G. That makes G and
         # the trials exchangeable however short the runs are (Besag and Clifford).
         hub = replace(sample, wiring=draw(sample.wiring, run))
-        drawn = run_trials(lambda run: hub.redrawn(draw, run).statistics(run), trials, n_jobs, run)
+        drawn = run_trials(lambda run: hub.redrawn(draw, run).statistics(run), trials, workers, run)
     chance = pvalue(observed, np.array(drawn)) if drawn else math.nan
     return Significance(float(observed[0]), chance, len(drawn))
 

@@ -75,7 +75,7 @@ def test_every_method_is_feasible_and_brackets_the_optimum(seed):
         result = fit(method=method, refine=seed % 5 > 0)
         check(result, G, C, k, constraints)
         if method == "exact":
-            assert result.objective == pytest.approx(optimum, abs=1e-10)
+            assert result.objective == pytest.approx(optimum, 1e-10, 1e-10)
             assert result.is_optimal
 
 

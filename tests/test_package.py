@@ -58,7 +58,7 @@ def test_version_is_that_of_the_distribution():
 def test_a_call_leaves_the_process_as_it_was_and_works_after_the_main_thread():
     code = """
 import contextlib, io, multiprocessing, threading, networkx as nx, nx_planted
-from nx_planted._core import threads
+from nx_planted._core import run
 
 G = nx.karate_club_graph()
 with contextlib.redirect_stderr(io.StringIO()):
@@ -67,7 +67,7 @@ print(multiprocessing.get_start_method(allow_none=True), threading.active_count(
 
 def late():
     threading.main_thread().join()
-    threads.PARALLEL_SIZE = 0
+    run.PARALLEL_SIZE = run.WATCHED_SIZE = 0
     print(len(nx_planted.modularity_sdp_communities(G, 2, method="lowrank")))
 
 threading.Thread(target=late).start()

@@ -7,6 +7,7 @@ from contextlib import suppress
 from decimal import Decimal
 from numbers import Integral, Real
 
+import joblib
 import networkx as nx
 import numpy as np
 
@@ -55,6 +56,15 @@ def check_flag(name: str, value: object) -> bool:
 def check_optional_flag(name: str, value: object) -> bool | None:
     """Accept None too."""
     return None if value is None else check_flag(name, value)
+
+
+def check_jobs(n_jobs: object) -> int | None:
+    """The number of threads. As in joblib, -1 is every core and -2 all but one."""
+    if n_jobs is None:
+        return None
+    if not (count := check_integer("n_jobs", n_jobs, -(2**31))):
+        raise InvalidInputError("n_jobs must not be 0; -1 uses every core")
+    return count if count > 0 else max(joblib.cpu_count() + 1 + count, 1)
 
 
 def check_clusters(

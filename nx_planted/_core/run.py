@@ -13,6 +13,9 @@ from nx_planted._core.threads import in_background, spread
 First = TypeVar("First")
 Second = TypeVar("Second")
 
+# A search has two streams of work, and few machines have fewer cores.
+DEFAULT_WORKERS = 2
+
 # Below this many nodes and entries, passing the GIL back and forth costs more than it gains.
 PARALLEL_SIZE = 12_000
 
@@ -27,7 +30,7 @@ class Run:
 
     rng: np.random.Generator
     monitor: Monitor
-    workers: int = 2
+    workers: int = DEFAULT_WORKERS
 
     def fork(self, workers: int | None = None) -> "Run":
         """The same run with an independent generator, for a job that may go to another thread."""

@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from nx_planted._bounds.certificate import MISS_CHANCE, Prover
-from nx_planted._core.arguments import make_generator
+from nx_planted._core.arguments import check_jobs, make_generator
 from nx_planted._core.arrays import Labels
 from nx_planted._core.errors import InvalidInputError
 from nx_planted._core.labels import count_of, lift, renumber
 from nx_planted._core.monitor import Monitor
-from nx_planted._core.run import Run
+from nx_planted._core.run import DEFAULT_WORKERS, Run
 from nx_planted._core.threads import single_threaded_blas
 from nx_planted._fit import driver
 from nx_planted._fit.options import Options
@@ -84,7 +84,7 @@ def fit(
     report: Callable[[Fit], Result],
 ) -> Result:
     """Check the input, solve each part of the graph, and `report` while the clock still runs."""
-    rng = make_generator(options.seed)
+    rng, workers = make_generator(options.seed), check_jobs(options.n_jobs) or DEFAULT_WORKERS
     with Monitor(options.time_limit, options.progress) as monitor, single_threaded_blas():
         network = read_network(
             G, weight, allow_directed=True, allow_signed=True, top_nodes=options.top_nodes
@@ -97,9 +97,11 @@ def fit(
         if rules:
             rules.check_count(tasks[0].k)
         # Every part gets the random numbers that it would get as a graph of its own.
-        runs, miss_chance = [Run(deepcopy(rng), monitor) for _ in tasks], MISS_CHANCE / len(tasks)
-        fit_part = partial(_fit_part, initial, rules, options, miss_chance)
-        return report(Fit(network, list(map(fit_part, tasks, runs)), monitor, initial))
+        runs = [Run(deepcopy(rng), monitor, workers) for _ in tasks]
+        sizes = np.array([max(len(task.part.nodes), 1) for task in tasks])
+        time_shares = (sizes / sizes[::-1].cumsum()[::-1]).tolist()
+        fit_part = partial(_fit_part, initial, rules, options, MISS_CHANCE / len(tasks))
+        return report(Fit(network, list(map(fit_part, tasks, time_shares, runs)), monitor, initial))
 
 
 def _fit_part(
@@ -108,6 +110,7 @@ def _fit_part(
     options: Options,
     miss_chance: float,
     task: Task,
+    time_share: float,
     run: Run,
 ) -> PartFit:
     part, model, selection = task.part, task.model, None
@@ -126,7 +129,7 @@ def _fit_part(
         rivals = [renumber(lift(labels, rules.groups, len(problem)))[0] for labels in rivals]
         k, feasible = first_feasible(problem, model.k, starts, rules, run.fork())
         model, fallbacks = replace(model, k=k), [feasible]
-    steps = plan(len(problem), problem.objective.size, model.k, options)
+    steps = plan(len(problem), problem.objective.size, model.k, options, time_share)
     prover = Prover(steps.lanczos_steps, solving.fork(), miss_chance)
     known = driver.Known(starts, rivals, fallbacks)
     solution = driver.solve(problem, model.k, steps, known, prover, solving)

@@ -1,5 +1,6 @@
 """From a problem to its answer: start, relax, round, refine, tidy and bound."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,7 +19,8 @@ from nx_planted._fit.record import Record
 from nx_planted._fit.relaxations import Relaxed, cut_and_round, relax_and_round, relax_over_groups
 from nx_planted._problem.bound import Bound
 from nx_planted._problem.problem import Problem
-from nx_planted._relax.group_program import GroupBudget
+from nx_planted._relax.partition_program import relax_by_admm
+from nx_planted._search.population import evolve
 from nx_planted._search.search import Search
 from nx_planted._search.sparse_rows import SparseRows
 
@@ -31,7 +33,7 @@ class Solution:
     record: Record
     prover: Prover
     run: Run
-    group_budget: GroupBudget | None
+    plan: Plan
 
     @property
     def labels(self) -> Labels:
@@ -41,7 +43,10 @@ class Solution:
     @cached_property
     def bound(self) -> Bound:
         """The least bound within reach, over the partitions that the caller allowed."""
-        record, relaxed = self.record, self.relaxed
+        record = self.record
+        if self.plan.bounds_by_admm and not record.prove():
+            self._relax_by_admm()
+        relaxed = self.relaxed
         is_solved = relaxed.is_dense and relaxed.report.status is Status.CONVERGED
         # No dual point does better than the relaxation's own optimum.
         if not record.prove() and not (is_solved and relaxed.bound.covers(record.problem.k)):
@@ -49,11 +54,19 @@ class Solution:
             self._relax_over_groups()
         return record.bound
 
+    def _relax_by_admm(self) -> None:
+        """Tighten the bound, and take the report and the embedding of a solve that has run."""
+        problem, plan = self.record.problem, self.plan
+        solved = relax_by_admm(problem, self.labels, plan.tol, plan.admm_work, self.run)
+        self.record.tighten(bound := problem.bound(solved.bound))
+        if solved.report.iterations:
+            self.relaxed = Relaxed([], solved.report, bound, lambda: solved.embedding)
+
     def _relax_over_groups(self) -> None:
         """Tighten the bound, and take the rows for the embedding unless ADMM has solved for one."""
-        if not self.group_budget or not self.run.monitor.proceed("bound"):
+        if not (budget := self.plan.group_budget) or not self.run.monitor.proceed("bound"):
             return
-        grouped = relax_over_groups(self.record, self.group_budget, self.prover, self.run)
+        grouped = relax_over_groups(self.record, budget, self.prover, self.run)
         self.record.tighten(grouped.bound)
         report, embedding = self.relaxed.report, self.relaxed.embedding
         if not self.relaxed.is_dense:
@@ -100,12 +113,12 @@ def solve(
         searched.offer([rival], margin=plan.tol if is_alike else 0)
     searched.tidy()
     if k == problem.k:
-        return Solution(relaxed, searched, prover, run, plan.group_budget)
+        return Solution(relaxed, searched, prover, run, plan)
     # What is claimed must hold for every partition that the caller allowed.
     record = Record(problem, prover)
     record.offer([searched.labels, *map(problem.tidy, starts)])
     record.tighten(searched.bound)
-    return Solution(relaxed, record, prover, run, plan.group_budget)
+    return Solution(relaxed, record, prover, run, plan)
 
 
 def _optimise(record: Record, plan: Plan, starts: list[Labels], run: Run) -> Relaxed:
@@ -134,7 +147,7 @@ def _optimise(record: Record, plan: Plan, starts: list[Labels], run: Run) -> Rel
         relaxed = cut_and_round(search, plan, cuts, record.labels)
         relaxed = _refine(record, search, plan, starts, relaxed)
     if not plan.is_exact:
-        return relaxed
+        return _evolve(record, search, plan, relaxed)
     if record.prove():
         return replace(relaxed, report=replace(relaxed.report, status=Status.CERTIFIED))
     assert cuts
@@ -152,6 +165,8 @@ def _refine(
     record.tighten(relaxed.bound)
     if not plan.generations or search.run.monitor.timed_out:
         return relaxed
+    if plan.is_quick and relaxed.is_search and not starts:
+        return relaxed.searched(Status.ITERATION_LIMIT, 0)
     # Among many communities a proof costs more than the refinement that it could save.
     if count_of(record.labels) <= plan.cheap_proof_communities and record.prove():
         return relaxed.searched(Status.CERTIFIED, 0)
@@ -159,3 +174,20 @@ def _refine(
     labels, status, count = search.refine(parents, plan.generations)
     record.offer([labels])
     return relaxed.searched(status, count)
+
+
+def _evolve(record: Record, search: Search, plan: Plan, relaxed: Relaxed) -> Relaxed:
+    """Spend the effort beyond the default's. It goes on from that answer, so it never loses."""
+    monitor = search.run.monitor
+    if not plan.rounds or monitor.timed_out or record.prove():
+        return relaxed
+    time_to_leave = (1 - plan.search_time) * monitor.remaining if plan.rounds == math.inf else -1
+
+    def goes_on(rounds: int) -> bool:
+        return rounds < plan.rounds and monitor.remaining > time_to_leave
+
+    labels, rounds = evolve(search, record.labels, goes_on)
+    record.offer([labels])
+    return relaxed.searched(
+        Status.ITERATION_LIMIT if rounds >= plan.rounds else Status.TIME_LIMIT, rounds
+    )

@@ -30,6 +30,8 @@ class Options:
     effort: float = 1
     constraints: Constraints | None = None
     top_nodes: Iterable[Hashable] | None = None
+    n_jobs: int | None = None
+    reports_bound: bool = False
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, METHODS)

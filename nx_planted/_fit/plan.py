@@ -5,7 +5,7 @@ work, never seconds, so that answers repeat.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 import numpy as np
@@ -16,10 +16,14 @@ from nx_planted._fit.options import Options
 from nx_planted._inputs.network import Network
 from nx_planted._models.selection import Survey
 from nx_planted._relax.group_program import GroupBudget
+from nx_planted._search.population import MEMBERS
 from nx_planted._search.search import Generations
 
-# Up to this many nodes quality comes before speed, and "auto" runs ADMM.
+# Up to this many nodes quality comes before speed, and "auto" gets its bound from ADMM.
 SMALL_NODES = 1_500
+
+# Up to this many, it rounds ADMM's solution too. Above, the search does as well in far less time.
+ROUNDED_ADMM_NODES = 250
 
 # From this many nodes and matrix entries, a pass is too costly to spend on a small chance of gain.
 HUGE_SIZE = 5_000_000
@@ -38,14 +42,17 @@ BELIEF_SWEEPS = 20
 UNREFINED_SWEEPS = 50
 
 # Refinement gets one generation, and more for this many nodes and entries in all.
-GENERATION_BUDGET = 50_000
+GENERATION_BUDGET = 60_000
 NODES_PER_GENERATION = 10
 
 # On small graphs it ends when this many generations in a row have gained nothing.
-SMALL_GENERATIONS, SMALL_PATIENCE, SMALL_GAIN = 16, 6, 1e-11
+SMALL_GENERATIONS, SMALL_PATIENCE, SMALL_GAIN = 8, 4, 1e-11
 
 # On large ones, generations that gain less than `LARGE_GAIN` may cost only so much in all.
 LARGE_GENERATIONS, LARGE_PATIENCE_BUDGET, LARGE_GAIN = 3, 35_000, 1e-4
+
+# Under an infinite effort, a call that reports a bound leaves it this share of the time.
+BOUND_TIME_SHARE = 0.4
 
 # A proof keeps a number for each node and community. It is cheap up to this many times the graph.
 CHEAP_PROOF = 4
@@ -116,25 +123,38 @@ class Plan:
     belief_sweeps: int
     row_sweeps: int
     generations: Generations | None
+    is_quick: bool
+    rounds: float  # of the population
+    search_time: float  # the share of the time left that infinite rounds may take
+    bounds_by_admm: bool
     cheap_proof_communities: float
     is_exact: bool
     lanczos_steps: LanczosSteps
     group_budget: GroupBudget | None
 
 
-def plan(nodes: int, size: int, k: int | None, options: Options) -> Plan:
-    """The plan for a graph whose nodes and matrix entries together number `size`."""
-    method, size = options.method, max(size, 1)
+def plan(nodes: int, size: int, k: int | None, options: Options, time_share: float = 1.0) -> Plan:
+    """The plan for a graph whose nodes and matrix entries together number `size`.
+
+    If other parts of the caller's graph are still to come, it has only a share of the time.
+    """
+    method, effort, size = options.method, options.effort, max(size, 1)
+    affords_admm = method == "auto" and nodes <= SMALL_NODES and effort > 0
+    rounds_admm = affords_admm and (nodes <= ROUNDED_ADMM_NODES or not options.refine)
     has_cuts = method in ("cuts", "exact")
-    if method == "admm" or has_cuts or (method == "auto" and nodes <= SMALL_NODES):
+    if method == "admm" or has_cuts or rounds_admm:
         relaxer = Relaxer.ADMM
-    elif k and k <= MAX_DENSE_ROW_COMMUNITIES:
+    elif k and k <= MAX_DENSE_ROW_COMMUNITIES and (effort or not options.refine):
         relaxer = Relaxer.DENSE_ROWS
     else:
         relaxer = Relaxer.SPARSE_ROWS
     bound_steps = min(max(int(BOUND_WORK / size), LEAST_BOUND_STEPS), MOST_BOUND_STEPS)
     # An ADMM that ran until the time limit would leave no time to refine its answer.
-    admm_effort = options.effort if options.effort < math.inf else 1
+    admm_effort = effort if effort < math.inf else 1
+    generations = plan_generations(nodes, size)
+    # The start and each generation build two partitions, and a round one for each member.
+    rounds = max(effort - 1, 0) * 2 * (1 + generations.most) / MEMBERS
+    generations = replace(generations, most=math.floor(min(effort, 1) * generations.most))
     return Plan(
         relaxer=relaxer,
         tol=options.tol,
@@ -144,7 +164,11 @@ def plan(nodes: int, size: int, k: int | None, options: Options) -> Plan:
         cuts_work=CUTS_WORK * max(admm_effort, 1),
         belief_sweeps=0 if size > HUGE_SIZE else BELIEF_SWEEPS,
         row_sweeps=UNREFINED_SWEEPS,
-        generations=plan_generations(nodes, size) if options.refine else None,
+        generations=generations if options.refine else None,
+        is_quick=not effort,
+        rounds=rounds if options.refine else 0,
+        search_time=time_share * (1 - BOUND_TIME_SHARE * options.reports_bound),
+        bounds_by_admm=affords_admm and not rounds_admm,
         cheap_proof_communities=CHEAP_PROOF * size / max(nodes, 1),
         is_exact=method == "exact",
         lanczos_steps=LanczosSteps(proof=PROOF_STEPS, bound=bound_steps),

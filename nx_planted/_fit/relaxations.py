@@ -148,8 +148,9 @@ def _polish_with_beliefs(search: Search, rounded: Labels, sweeps: int) -> Labels
 def _by_sparse_rows(search: Search, plan: Plan) -> Relaxed:
     objective, run = search.objective, search.run
     if plan.generations:
-        found = run.both(search.fork().from_scratch, search.fork().from_finer, objective.size)
-        return Relaxed(list(found), SolverReport("lowrank", Status.CONVERGED, 1), is_search=True)
+        starts = [search.fork().from_finer] + [search.fork().from_scratch] * (not plan.is_quick)
+        found = run.each(starts, objective.size)
+        return Relaxed(found, SolverReport("lowrank", Status.CONVERGED, 1), is_search=True)
     rows = SparseRows(objective, singletons(len(objective)))
     rows.relax(run, plan.row_sweeps)
     report = SolverReport("lowrank", Status.ITERATION_LIMIT, plan.row_sweeps)

@@ -70,6 +70,8 @@ def in_order(values: list) -> list:
 def _has_set_or_nan(values: list) -> bool:
     """Whether `_key` is needed, which makes a sort many times slower. Looks inside tuples."""
     kinds = set(map(type, values))
+    if kinds <= {int, str}:
+        return False
     if any(issubclass(kind, frozenset) for kind in kinds) or not all(map(eq, values, values)):
         return True
     if not any(issubclass(kind, tuple) for kind in kinds):

@@ -120,13 +120,16 @@ class Ladder:
 
     def fit(self, rungs: list[int], replicates: int) -> None:
         """Bring these rungs up to an even number of replicates, for as long as there is time."""
-        for done in range(0, replicates, 2):
-            wanted = [rung for rung in rungs if len(self.partitions(rung)) == done]
-            if wanted and self.run.monitor.proceed("resampling"):
-                first, second = (partial(self._fit_replicate, done + i, wanted) for i in (0, 1))
-                found = self.run.both(first, second, self.objective.size)
-                for rung, *fits in zip(wanted, *found, strict=False):
-                    self._add(rung, fits)
+        done = {rung: len(self.partitions(rung)) for rung in rungs}
+        indices = range(min(done.values(), default=0), replicates + replicates % 2)
+        wanted = [[rung for rung in done if done[rung] <= index] for index in indices]
+        if not any(wanted) or not self.run.monitor.proceed("resampling"):
+            return
+        jobs = [partial(self._fit_replicate, *job) for job in zip(indices, wanted, strict=True)]
+        found = self.run.each(jobs, self.objective.size)
+        for own, first, second in zip(wanted[::2], found[::2], found[1::2], strict=True):
+            for rung, *fits in zip(own, first, second, strict=False):
+                self._add(rung, fits)
 
     def partitions(self, rung: int) -> list[Labels]:
         """Each replicate's communities."""
@@ -146,6 +149,8 @@ class Ladder:
 
     def _fit_replicate(self, index: int, rungs: list[int]) -> list[tuple[Labels, Floats]]:
         """The fits that finish in time, each with its modularity."""
+        if self.run.monitor.timed_out:
+            return []
         replicate = self._first_pair.get(index) or self._draw(index)
         found: list[tuple[Labels, Floats]] = []
         for rung in rungs:

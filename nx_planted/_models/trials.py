@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-import joblib
 import numpy as np
 
 from nx_planted._core.arrays import Floats
@@ -12,7 +11,7 @@ from nx_planted._core.run import Run
 
 
 def run_trials(
-    trial: Callable[[Run], Floats | None], count: int, n_jobs: int | None, run: Run
+    trial: Callable[[Run], Floats | None], count: int, workers: int, run: Run
 ) -> list[Floats]:
     """The results of those of `count` trials that finish in time, which the others mark by None.
 
@@ -35,7 +34,7 @@ def run_trials(
             run.monitor.cancel()
             raise
 
-    workers = min(_worker_count(n_jobs), count)
+    workers = min(workers, count)
     if workers == 1:
         work()
         return results
@@ -49,10 +48,3 @@ def run_trials(
             run.monitor.cancel()  # leaving the pool waits for its threads, so stop them first
             raise
     return results
-
-
-def _worker_count(n_jobs: int | None) -> int:
-    """As in joblib: None follows its `parallel_config`, and -1 is every core."""
-    if n_jobs is None:
-        return int(joblib.effective_n_jobs(None))
-    return n_jobs if n_jobs > 0 else max(joblib.cpu_count() + 1 + n_jobs, 1)

@@ -14,7 +14,11 @@ from nx_planted._search import sparse_rows
 from nx_planted._search.aggregation import grow_parts, merge_rows
 from nx_planted._search.moves import Limits, limits_of, move_nodes
 from nx_planted._search.order import draw_seed, shuffled
-from nx_planted._search.sparse_rows import SWEEPS, first_rows, relax_rows
+from nx_planted._search.sparse_rows import first_rows, relax_rows
+
+# Sweeps of sparse rows on the graph itself and on each coarser one. More gained less than another
+# cycle does.
+FIRST_SWEEPS, LATER_SWEEPS = 1, 2
 
 
 def cycle(problem: Problem, labels: Labels, run: Run, *, relax: bool = False) -> Labels:
@@ -27,10 +31,9 @@ def cycle(problem: Problem, labels: Labels, run: Run, *, relax: bool = False) ->
     if not monitor.proceed("moving nodes"):
         return renumber(labels)[0]
     width = sparse_rows.WIDTH if relax else 0
-    settings = problem.k or 0, width, draw_seed(run.rng), monitor.must_stop
-    job = partial(
-        _cycle, *objective.arrays, *limits_of(problem), labels.astype(np.int32), *settings
-    )
+    graph, labels = (*objective.arrays, *limits_of(problem)), labels.astype(np.int32)
+    k, seed = problem.k or 0, draw_seed(run.rng)
+    job = partial(_cycle, *graph, labels, k, width, seed, monitor.must_stop)
     return run.watch("moving nodes", job, objective.size)
 
 
@@ -54,8 +57,9 @@ def _cycle(
         n, seed = len(labels), seed + 1
         graph, order = (indptr, indices, data, weights), shuffled(n, seed)
         if width:
+            sweeps = FIRST_SWEEPS if n == len(places) else LATER_SWEEPS
             rows = first_rows(labels, width)
-            relax_rows(*graph, counts, limits, order, SWEEPS, rows, must_stop)
+            relax_rows(*graph, counts, limits, order, sweeps, rows, must_stop)
             for node in range(n):
                 labels[node] = rows[node, 0]["column"]
         move_nodes(*graph, counts, limits, order, k, labels, must_stop)

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from nx_planted._core.arrays import Flags, Labels
+from nx_planted._core.arrays import Labels
 from nx_planted._core.labels import count_of, lift, overlay, renumber, singletons
 from nx_planted._core.report import Status
 from nx_planted._core.run import Run
@@ -36,6 +36,10 @@ class Generations:
     patience: int
     least_gain: float
     needs_early_gain: bool = False
+
+
+# The graph of a recombination is small, so a generation on it costs little and gains much.
+INNER_BUDGET = Generations(most=1, patience=1, least_gain=0.0)
 
 
 @dataclass(frozen=True)
@@ -89,23 +93,33 @@ class Search:
             factor *= 1 + k / count_of(labels)
         return self.polish(labels)
 
-    def refine(self, partitions: list[Labels], budget: Generations) -> tuple[Labels, Status, int]:
-        """A partition as good as each of these feasible ones, why it ended, and its generations."""
-        value_of = self.objective.value
+    def refine(
+        self, partitions: list[Labels], budget: Generations, *, is_inner: bool = False
+    ) -> tuple[Labels, Status, int]:
+        """A partition as good as the best feasible one of these, why it ended, and its generations.
+
+        The refinement inside a recombination `is_inner`, and recombines without going deeper.
+        """
+        value_of, recombine = self.objective.value, partial(self.recombine, is_inner=is_inner)
         last = max(map(value_of, partitions)) if budget.needs_early_gain else -math.inf
-        best, stale = self.recombine(partitions), 0
-        for generation in range(budget.most):
+        best, stale, status, generation = recombine(partitions), 0, Status.ITERATION_LIMIT, 0
+        while generation < budget.most:
             value = value_of(best)
             last, stale = value, 0 if value > last + budget.least_gain else stale + 1
-            if stale == budget.patience:
-                return best, Status.CONVERGED, generation
-            if not self.run.monitor.proceed("refining"):
-                return best, Status.TIME_LIMIT, generation
+            if stale == budget.patience or not self.run.monitor.proceed("refining"):
+                status = Status.CONVERGED if stale == budget.patience else Status.TIME_LIMIT
+                break
             share = FREED_COMMUNITIES[generation % len(FREED_COMMUNITIES)]
-            best = self.recombine([best, *self._children(best, share)])
-        return best, Status.ITERATION_LIMIT, budget.most
+            children = self.run.both(
+                partial(self.fork().mutant, best, share=share),
+                partial(self.fork().mutant, best, frees_nodes=True),
+                self.objective.size,
+            )
+            best, generation = recombine([best, *children]), generation + 1
+        is_rough = not is_inner and self.problem.admits(best)
+        return self.polish(best) if is_rough else best, status, generation
 
-    def recombine(self, partitions: list[Labels]) -> Labels:
+    def recombine(self, partitions: list[Labels], *, is_inner: bool = False) -> Labels:
         """Search the small graph of the groups on which the partitions agree."""
         best = self.problem.best(partitions)
         if not self.run.monitor.proceed("refining"):
@@ -115,26 +129,18 @@ class Search:
             return best
         coarse = contract(self.problem, groups, count)
         small, start = Search(coarse, self.run), lift(best, groups, count)
-        found = self.run.both(
-            partial(small.fork().relaxed_cycle, start),
-            partial(small.fork().relaxed_cycle, singletons(count)),
-            coarse.objective.size,
-        )
-        feasible = [
-            small.polish(labels) if coarse.k or coarse.sizes else labels for labels in found
-        ]
+        if not is_inner:
+            found = small.refine([start, small.from_scratch()], INNER_BUDGET, is_inner=True)[0]
+            return found.take(groups)
+        tries = [small.relaxed_cycle(labels) for labels in (start, singletons(count))]
+        feasible = [small.polish(x) if coarse.k or coarse.sizes else x for x in tries]
         return coarse.best([start, *feasible]).take(groups)
 
-    def _children(self, parent: Labels, share: float) -> tuple[Labels, Labels]:
-        """The parent rebuilt after freeing a `share` of its communities, or some nodes."""
-        communities = (self.run.rng.random(count_of(parent)) < share).take(parent)
-        nodes = self.run.rng.random(len(parent)) < FREED_NODES
-        return self.run.both(
-            partial(self.fork()._rebuild, parent, communities),
-            partial(self.fork()._rebuild, parent, nodes),
-            self.objective.size,
-        )
-
-    def _rebuild(self, labels: Labels, freed: Flags) -> Labels:
-        alone = count_of(labels) + singletons(len(labels))
-        return self.polish(self.relaxed_cycle(renumber(np.where(freed, alone, labels))[0]))
+    def mutant(self, parent: Labels, *, frees_nodes: bool = False, share: float = 0.5) -> Labels:
+        """The parent rebuilt after freeing some of its nodes, or a `share` of its communities."""
+        if frees_nodes:
+            freed = self.run.rng.random(len(parent)) < FREED_NODES
+        else:
+            freed = (self.run.rng.random(count_of(parent)) < share).take(parent)
+        alone = count_of(parent) + singletons(len(parent))
+        return self.polish(self.relaxed_cycle(renumber(np.where(freed, alone, parent))[0]))

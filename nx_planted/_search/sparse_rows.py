@@ -18,8 +18,10 @@ from nx_planted._problem.problem import Problem
 from nx_planted._search.moves import Limits, limits_of, tally
 from nx_planted._search.order import visiting_order
 
-# Non-zeros in a row, and sweeps before rounding. More of either gained less than another cycle.
+# Non-zeros in a row. More gained less than another cycle.
 WIDTH = 3
+
+# Rows that start from a good partition have settled after so many sweeps.
 SWEEPS = 2
 
 _SLOT = np.dtype([("column", np.uint32), ("value", np.float32)])

@@ -8,7 +8,7 @@ import networkx as nx
 import pytest
 
 import nx_planted
-from nx_planted._core import monitor, threads
+from nx_planted._core import monitor, run
 
 GRAPH = nx.gnm_random_graph(200, 600, seed=1)
 
@@ -35,7 +35,7 @@ def test_next_call_works_after_an_interrupt(method, monkeypatch, request):
     steps, proceed = iter(range(10**9)), monitor.Monitor.proceed
 
     def interrupting(self, stage):
-        if next(steps) == 60:
+        if next(steps) == 20:
             _thread.interrupt_main()
         return proceed(self, stage)
 
@@ -49,7 +49,8 @@ def test_next_call_works_after_an_interrupt(method, monkeypatch, request):
 def test_threads_and_batches_change_no_answer(k, monkeypatch):
     G = nx.powerlaw_cluster_graph(200, 2, 0.9, seed=1)
     expected = nx_planted.sdp_communities(G, k, method="lowrank")
-    monkeypatch.setattr(threads, "PARALLEL_SIZE", 0)
+    monkeypatch.setattr(run, "PARALLEL_SIZE", 0)
+    monkeypatch.setattr(run, "WATCHED_SIZE", 0)
     monkeypatch.setattr(monitor, "BATCH_SIZE", 300)
     assert nx_planted.sdp_communities(G, k, method="lowrank") == expected
 

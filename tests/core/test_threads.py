@@ -80,13 +80,13 @@ def test_a_blas_with_a_setting_for_each_thread_is_restored_by_each(monkeypatch):
     monkeypatch.setattr(threads, "_controller", lambda: controller)
     with held_by_another_thread(threads.single_threaded_blas()):
         with threads.single_threaded_blas():
-            assert threads.both(blas_counts, blas_counts, threads.PARALLEL_SIZE) == ([1], [1])
+            assert threads.spread([blas_counts] * 2, 2) == [[1], [1]]
         assert mkl.num_threads == 4
 
 
 def test_an_error_of_the_second_job_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
-        threads.both(int, lambda: 1 / 0, threads.PARALLEL_SIZE)
+        threads.spread([int, lambda: 1 / 0], 2)
 
 
 def test_an_interrupt_ends_the_second_job_at_its_next_step():
@@ -101,7 +101,7 @@ def test_an_interrupt_ends_the_second_job_at_its_next_step():
         answers.append(watch.proceed("step"))
 
     with pytest.raises(KeyboardInterrupt), monitor.Monitor() as watch:
-        threads.both(first, second, threads.PARALLEL_SIZE)
+        threads.spread([first, second], 2)
     interrupted.set()
     for worker in workers:
         worker.join()
