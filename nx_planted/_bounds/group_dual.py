@@ -65,7 +65,7 @@ class GroupDual:
             raised = np.where(own < 0, np.maximum(_finite(links), own), own) / 2
             half = sparse.csr_array((raised, objective.indices, objective.indptr), (len(y),) * 2)
             self._links = half + half.T
-            degrees = abs(self._links) @ ones
+            degrees = np.maximum(degrees, abs(self._links) @ ones)
         # Bounds on the absolute row sums of S.
         sizes = np.abs(self.y) + degrees + self._penalty(np.abs(self._kept), ones)
         sizes += self._attraction(ones)

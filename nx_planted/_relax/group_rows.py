@@ -85,7 +85,7 @@ class GroupRows:
     def update_multipliers(self) -> None:
         """Move the multipliers by the violations that the rows have now."""
         self._multipliers.update(self._sums)
-        self._links.update()
+        self._links.update(self.rows)
 
     def dual(self) -> GroupDual:
         """The dual point of the latest sweep."""

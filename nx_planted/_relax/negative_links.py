@@ -11,8 +11,8 @@ from nx_planted._core.kernels import kernel
 from nx_planted._problem.objective import BARRED
 from nx_planted._problem.problem import Problem
 
-# The rate of a link's multiplier, as a share of its weight.
-STIFFNESS = 1.0
+# The rate of a link's multiplier, as a share of its weight. More slows the rows down.
+STIFFNESS = 0.15
 
 # For each link its least weight, its weight at the last update, and its rate, which is 0 for a
 # positive link. And the rows' product at which Y_ij is 0.
@@ -26,6 +26,7 @@ class NegativeLinks:
         objective = problem.objective
         self.weights: Floats = (objective.links.data / unit).astype(np.float32)
         self.prices: Prices | None = None
+        self._graph = objective.arrays[:2]
         if not objective.is_signed:
             return
         nodes = np.arange(len(labels)).repeat(np.diff(objective.indptr))
@@ -39,10 +40,19 @@ class NegativeLinks:
         self.weights[is_negative & (labels[nodes] != labels[objective.indices])] = 0
         self.prices = floors, self.weights.copy(), rates, -problem.offset / (1 - problem.offset)
 
-    def update(self) -> None:
-        """Take a step of the method of multipliers, to the weights of the latest sweep."""
+    def update(self, rows: Floats) -> None:
+        """Take a step of the method of multipliers, the same at both ends of a link."""
         if self.prices is not None:
+            _price_all(*self._graph, self.prices, rows, self.weights)
             self.prices[1][:] = self.weights
+
+
+@kernel
+def _price_all(
+    indptr: Integers, indices: Integers, prices: Prices, rows: Floats, weights: Floats
+) -> None:
+    for node in range(len(rows)):
+        price_links(indptr, indices, prices, rows, node, weights)
 
 
 @kernel
