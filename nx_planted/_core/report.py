@@ -22,6 +22,7 @@ class SolverReport:
     """The method that ran, why it stopped, and how far it got.
 
     `method` is "search" if local search alone ran, and "none" if the answer needed no search.
+    It is "classes" if the answer is each node's likeliest class, which no search has changed.
     `iterations` counts ADMM's steps, sweeps of dense rows, calls of HiGHS, or rounds of search.
     The residuals are ADMM's, relative to the size of its iterates; other methods have None.
     """

@@ -17,6 +17,7 @@ from nx_planted._core.monitor import Monitor
 from nx_planted._core.run import DEFAULT_WORKERS, Run
 from nx_planted._core.threads import single_threaded_blas
 from nx_planted._fit import driver
+from nx_planted._fit.classification import classify
 from nx_planted._fit.options import Options
 from nx_planted._fit.parts import Part
 from nx_planted._fit.plan import plan, plan_survey
@@ -113,13 +114,9 @@ def _fit_part(
     time_share: float,
     run: Run,
 ) -> PartFit:
-    part, model, selection = task.part, task.model, None
     # The solver's generator is its own, so that giving a chosen model back repeats the solve.
-    choosing, solving = run.fork(), run.fork()
-    if model is None:
-        survey = plan_survey(part.network, part.pieces)
-        selection = Selection(part.network, part.pieces, task.degree_corrected, survey, choosing)
-        model = selection.choose(task.k)
+    part, choosing, solving = task.part, run.fork(), run.fork()
+    model, selection, estimate = _choose(task, rules, options, choosing)
     problem = Problem(model.objective(part.network), task.k)
     starts = [] if initial is None else [renumber(initial[part.nodes])[0]]
     rivals, fallbacks = [model.fit] if selection else [], []
@@ -131,9 +128,27 @@ def _fit_part(
         model, fallbacks = replace(model, k=k), [feasible]
     steps = plan(len(problem), problem.objective.size, model.k, options, time_share)
     prover = Prover(steps.lanczos_steps, solving.fork(), miss_chance)
-    known = driver.Known(starts, rivals, fallbacks)
+    known = driver.Known(starts, rivals, fallbacks, estimate)
     solution = driver.solve(problem, model.k, steps, known, prover, solving)
     return PartFit(part, model, selection, solution, rules)
+
+
+def _choose(
+    task: Task, rules: Rules | None, options: Options, run: Run
+) -> tuple[Model, Selection | None, driver.Estimate | None]:
+    """The caller's model, or one from the known classes, or one from the graph's evidence."""
+    if task.model is not None:
+        return task.model, None, None
+    if rules and task.k == len(rules.classes) and (found := classify(task, rules, options, run)):
+        return found[0], None, found[1]
+    network, pieces = task.part.network, task.part.pieces
+    selection = Selection(network, pieces, task.degree_corrected, plan_survey(network, pieces), run)
+    model = selection.choose(task.k)
+    # Without a penalty one class would take every node, so known classes overrule "no structure".
+    is_blank = not (task.k or model.resolution.any())
+    if rules and is_blank and (found := classify(task, rules, options, run)):
+        return found[0], None, found[1]
+    return model, selection, None
 
 
 def _read_initial(options: Options, network: Network, tasks: list[Task]) -> Labels | None:

@@ -88,17 +88,27 @@ class Solution:
 
 
 @dataclass(frozen=True)
+class Estimate:
+    """Each node's likeliest class. If it `is_final`, the best start is the answer, unsearched."""
+
+    labels: Labels
+    is_final: bool
+
+
+@dataclass(frozen=True)
 class Known:
     """Partitions that are at hand before the search. The answer is at least as good as each.
 
     The `starts` steer the search. The `rivals` do not, and a finished search with as many
     communities wins a tie within `tol`, so that a call without them repeats it. A restricted
     problem has a feasible one among its `fallbacks`, since its search can fail.
+    An `estimate` is made feasible, and is then one of the starts.
     """
 
     starts: Sequence[Labels] = ()
     rivals: Sequence[Labels] = ()
     fallbacks: Sequence[Labels] = ()
+    estimate: Estimate | None = None
 
 
 def solve(
@@ -106,8 +116,7 @@ def solve(
 ) -> Solution:
     """Search among the partitions into `k` sets, which is the problem's own k or a chosen one."""
     searched, starts = Record(replace(problem, k=k), prover), known.starts
-    searched.offer(known.fallbacks)
-    relaxed = _optimise(searched, plan, [*filter(searched.problem.admits, starts)], run)
+    relaxed = _estimate_or_optimise(searched, plan, known, run)
     for rival in known.rivals:
         is_alike = count_of(rival) == count_of(searched.labels) and not run.monitor.timed_out
         searched.offer([rival], margin=plan.tol if is_alike else 0)
@@ -119,6 +128,19 @@ def solve(
     record.offer([searched.labels, *map(problem.tidy, starts)])
     record.tighten(searched.bound)
     return Solution(relaxed, record, prover, run, plan)
+
+
+def _estimate_or_optimise(record: Record, plan: Plan, known: Known, run: Run) -> Relaxed:
+    """Search from the feasible starts, unless a final estimate is among them."""
+    problem, estimate = record.problem, known.estimate
+    starts = [*filter(problem.admits, known.starts)]
+    if estimate and problem.admits(labels := Search(problem, run).resize(estimate.labels)):
+        starts.append(labels)
+        if estimate.is_final:
+            record.offer(starts)
+            return Relaxed([], SolverReport("classes", Status.CONVERGED))
+    record.offer(known.fallbacks)
+    return _optimise(record, plan, starts, run)
 
 
 def _optimise(record: Record, plan: Plan, starts: list[Labels], run: Run) -> Relaxed:
