@@ -61,7 +61,7 @@ def sdp_communities(
     constraints : Constraints, optional
         Sizes, known classes, and nodes to keep together or apart. Every answer meets them.
         If `k` is the number of known classes and no penalty is given, each node gets its likeliest
-        class, and the objective is maximised only if that does better in cross-validation.
+        class, which need not maximise the objective.
     top_nodes : collection of nodes, optional
         One side of a bipartite graph. The penalty then applies only across the sides.
     method : {"auto", "admm", "cuts", "lowrank", "exact"}

@@ -6,7 +6,7 @@ A negative link has a multiplier of its own too. S is sparse plus low rank, and 
 linear in the edges and the entries of M.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +14,7 @@ from scipy import sparse
 from nx_planted._bounds.duals import ZERO
 from nx_planted._core.arrays import Floats, Labels
 from nx_planted._core.kernels import kernel
+from nx_planted._problem.objective import Objective
 from nx_planted._problem.problem import Problem
 
 # Every row of S is scaled as if its size were larger by this share of the mean. Otherwise a node
@@ -39,6 +40,11 @@ class GroupCost:
         weights = problem.objective.weights
         pulls = _factors(weights.imag) if problem.objective.has_attraction else weights[:, :0]
         return cls(problem, _factors(weights.real), pulls, problem.objective.loops)
+
+    def penalised(self) -> Objective:
+        """The links under a penalty of about P, by which to form groups of similar weight."""
+        lengths = np.linalg.norm(self.factors, axis=1) / np.sqrt(2)
+        return replace(self.problem.objective, weights=np.column_stack([lengths, lengths]))
 
 
 def _factors(weights: Floats) -> Floats:

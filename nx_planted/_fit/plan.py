@@ -104,10 +104,6 @@ CAREFUL_NODES = 200
 # Classifying keeps several numbers for each node and class: about two gigabytes at this many pairs.
 MOST_BELIEFS = 50_000_000
 
-# The known nodes are dealt into `FOLDS`. Those that are tried cover at most `FOLD_BUDGET` nodes and
-# entries, counted once for each class.
-FOLDS, FOLD_BUDGET = 3, 20_000_000
-
 
 class Relaxer(Enum):
     """The ways to solve the relaxation."""
@@ -210,11 +206,6 @@ def plan_survey(network: Network, pieces: Labels) -> Survey:
         most_judged_communities=JUDGING_BUDGET / size,
         least_telling_nodes=LARGE_COMPONENT_NODES,
     )
-
-
-def plan_folds(network: Network, classes: int) -> int:
-    """How many folds of the known nodes are tried."""
-    return min(FOLD_BUDGET // (classes * (len(network) + network.links.nnz)), FOLDS)
 
 
 def is_large_component(sizes: Integers) -> Flags:

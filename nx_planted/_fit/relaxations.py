@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from nx_planted._bounds.certificate import Prover
-from nx_planted._bounds.group_dual import GroupCost
+from nx_planted._bounds.size_price import priced_cost
 from nx_planted._core.arrays import Floats, Labels
 from nx_planted._core.labels import count_of, singletons
 from nx_planted._core.report import SolverReport, Status
@@ -77,11 +77,12 @@ def cut_and_round(search: Search, plan: Plan, cuts: CutRelaxation, best: Labels)
 def relax_over_groups(record: Record, budget: GroupBudget, prover: Prover, run: Run) -> Relaxed:
     """A bound and an embedding for a finished search, in memory linear in the graph."""
     problem, labels, monitor = record.problem, record.labels, run.monitor
+    cost = priced_cost(problem, labels)
     # With two communities Y >= 0 follows from the other constraints.
-    groups = fine_groups(problem.objective, labels, 1 if problem.k == 2 else budget.groups, run)
+    groups = fine_groups(cost.penalised(), labels, 1 if problem.k == 2 else budget.groups, run)
     if not monitor.proceed("bound"):
         return Relaxed([], SolverReport("none", Status.TIME_LIMIT))
-    solver = GroupRows(GroupCost.of(problem), labels, groups, row_width(budget, labels), run)
+    solver = GroupRows(cost, labels, groups, row_width(budget, labels), run)
     status = solve_over_groups(solver, budget, prover.share * monitor.remaining, monitor)
     bound = Bound()
     if monitor.proceed("bound"):

@@ -20,7 +20,7 @@ MAX_LEVELS = 40
 
 def fine_groups(objective: Objective, labels: Labels, count: int, run: Run) -> Labels:
     """About `count` groups of similar weight: pieces of a community, or several small ones."""
-    n, penalty = len(objective), 2 * float(objective.weights.real.sum(axis=0).prod())
+    n, penalty = len(objective), 2 * float(objective.weights.sum(axis=0).prod())
     if count >= n:
         return singletons(n)
     if count == 1 or penalty < 1e-200:
@@ -40,7 +40,7 @@ def fine_groups(objective: Objective, labels: Labels, count: int, run: Run) -> L
         objective, labels = aggregate(objective, parts, part_count), lift(labels, parts, part_count)
         groups = parts.take(groups)
     if len(objective) > NEAR_ENOUGH * count:
-        return _bins(objective.weights.real.sum(axis=1), count).take(groups)
+        return _bins(objective.weights.sum(axis=1), count).take(groups)
     return groups
 
 
@@ -51,7 +51,7 @@ def _pack_light_communities(
 
     All other nodes are alone.
     """
-    weights = objective.totals(labels).real.sum(axis=1)
+    weights = objective.totals(labels).sum(axis=1)
     is_light = weights < weights.sum() / count
     bins = _bins(weights * is_light, int(count * weights[is_light].sum() / weights.sum()) + 1)
     is_packed, packed = is_light.take(labels), len(labels) + bins.take(labels)

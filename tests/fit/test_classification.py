@@ -123,19 +123,6 @@ def test_with_every_node_known_the_answer_is_proved():
     assert result.is_optimal
 
 
-def test_cross_validation_can_prefer_the_search(monkeypatch):
-    G, truth = blocks([60] * 3, 0.3, 0.03)
-    assert classify(G, truth, 4, effort=1)[0].solver.method == "classes"
-
-    def guess(_, known, run):
-        return np.eye(3)[np.where(known < 0, run.rng.integers(3, size=len(known)), known)]
-
-    monkeypatch.setattr(classification, "class_beliefs", guess)
-    result, accuracy = classify(G, truth, 4, effort=1)
-    assert result.solver.method != "classes"
-    assert accuracy == 1
-
-
 @pytest.mark.parametrize("k", [None, 3])
 def test_a_community_without_a_known_node_has_no_class(k):
     fixed = Constraints(fixed={1: "a", 9: "b"})
