@@ -14,7 +14,7 @@ EPSILON = float(np.finfo(np.float64).eps)
 
 # Columns factored between two looks at the clock. Smaller matrices are factored regardless
 # of the time limit, so that a call that runs out of time still reports its best bound.
-PANEL = 256
+PANEL = 128
 ALWAYS_FACTORED = 2_000
 
 # Lanczos steps between two evaluations of the bound: this many, or this share of those so far.

@@ -18,6 +18,7 @@ from nx_planted._core.arrays import Floats
 from nx_planted._core.kernels import kernel
 from nx_planted._core.monitor import Monitor
 from nx_planted._core.report import SolverReport
+from nx_planted._relax.diagonal import DiagonalFeedback
 from nx_planted._relax.program import Measures, Program, measure
 from nx_planted._relax.spectral_sets import Point
 from nx_planted._relax.stopping import CHECK_EVERY, StoppingRule
@@ -31,16 +32,21 @@ MAX_NODES = 8_000
 LEAST_TOL = 1e-9
 
 MAX_ITERATIONS = 20_000
-OVER_RELAXATION = 1.7
+OVER_RELAXATION = 1.8
 
-# At first rho aims at this ratio of the primal to the dual residual, to within a factor.
-RESIDUAL_RATIO, RESIDUAL_BAND = 3.0, 1.6
+# rho aims at this ratio of the primal to the dual residual. It is high since the bound pays for the
+# dual residual in full, and for the primal one only to second order.
+RESIDUAL_RATIO = 12.0
 
-# From this iteration on rho only rises, when the value's drift is this many times the gap.
-LATE_ITERATION, DRIFT_BAND = 60, 4.0
+# But only a high rho uses up the value's drift. So rho also rises while the drift beyond this share
+# of the tolerance, times this weight, is above the gap.
+HARMLESS_DRIFT, DRIFT_WEIGHT = 0.4, 16.0
+
+# A change of rho disturbs the iterates, so an imbalance within this factor is left alone.
+RHO_BAND = 2.0
 
 # ADMM converges only if rho settles, so the iterations must grow by this factor between changes.
-RHO_SPACING = 1.25
+RHO_SPACING = 1.15
 
 # Beside its projection, an iteration costs this much work for each pair, and this for its calls.
 PASS_WORK = 60
@@ -55,6 +61,8 @@ class State:
     boxed: Floats  # Z
     rho: float
     iteration: int = 0
+    age: float = 0.0  # the sum of rho over the iterations, in units of the present rho
+    feedback: DiagonalFeedback | None = None  # only if the box fixes the diagonal
     next_rho_change: int = 2 * CHECK_EVERY
     rule: StoppingRule = field(default_factory=StoppingRule)
 
@@ -68,6 +76,7 @@ class State:
     def scale_rho(self, factor: float) -> None:
         """Multiply rho by the factor and divide U by it, so that the multiplier rho U stays."""
         self.rho *= factor
+        self.age /= factor
         self.unboxed -= self.boxed
         self.unboxed /= factor
         self.unboxed += self.boxed
@@ -121,12 +130,12 @@ def resume(
         is_check = state.iteration % CHECK_EVERY == 0
         if is_check or must_stop:
             measures = measure(program, point, unprojected, state.boxed, state.unboxed, state.rho)
-            drift = state.rule.drift(measures.value, state.iteration)
+            drift = state.rule.drift(measures.value, state.age)
             bound, status = state.rule.judge(
-                program, measures, state.iteration, tol, goal(point), must_stop, monitor
+                program, measures, drift, state.iteration, tol, goal(point), must_stop, monitor
             )
             if is_check:
-                _adapt_rho(state, measures, drift)
+                _adapt_rho(state, measures, drift, tol)
             if status is not None:
                 residuals = measures.primal, measures.dual
                 report = SolverReport("admm", status, state.iteration, *residuals)
@@ -144,28 +153,30 @@ def step(program: Program, state: State, unprojected: Floats) -> Point:
     real = state.boxed.dtype.type
     step_size, relaxation = real(1 / state.rho), real(OVER_RELAXATION)
     _reflect(state.unboxed, state.boxed, program.cost, step_size, relaxation, unprojected)
+    if state.feedback:
+        state.feedback.damp(unprojected)
     point = program.spectral_set.project(unprojected)
+    if state.feedback and point.right is not None:  # SCS gives no eigenvectors
+        state.feedback.observe(point.left, point.right, state.boxed, state.unboxed)
     point.add_to(state.unboxed, OVER_RELAXATION)
     program.box.project(state.unboxed, state.boxed)
     state.iteration += 1
+    state.age += 1
     return point
 
 
-def _adapt_rho(state: State, measures: Measures, drift: float) -> None:
-    """Early on balance the residuals, and later the drift and the gap of the stopping rule."""
-    if state.iteration < LATE_ITERATION:
-        imbalance = measures.primal / (measures.dual + 1e-30) / RESIDUAL_RATIO
-        band = RESIDUAL_BAND
-    elif math.isfinite(drift):  # a higher rho moves the multipliers faster, and widens the gap
-        imbalance = max(drift / (abs(measures.bound - measures.value) + 1e-30), 1)
-        band = DRIFT_BAND
-    else:  # the cost is new, and its drift not yet known
+def _adapt_rho(state: State, measures: Measures, drift: float, tol: float) -> None:
+    """Balance the two residuals, unless the drift of the stopping rule asks for a higher rho."""
+    if state.iteration < state.next_rho_change or drift == math.inf:  # as it is for a new cost
         return
-    if state.iteration < state.next_rho_change or 1 / band < imbalance < band:
-        return
-    factor = min(max(math.sqrt(imbalance), 0.5), 2.0)
-    state.scale_rho(factor)
-    state.next_rho_change = int(RHO_SPACING * state.iteration)
+    gap = abs(measures.bound - measures.value)
+    imbalance = max(
+        measures.primal / (RESIDUAL_RATIO * measures.dual + 1e-30),
+        DRIFT_WEIGHT * (drift - HARMLESS_DRIFT * tol) / (gap + 1e-30),
+    )
+    if not 1 / RHO_BAND < imbalance < RHO_BAND:
+        state.scale_rho(min(max(math.sqrt(imbalance), 0.5), 2.0))
+        state.next_rho_change = int(RHO_SPACING * state.iteration)
 
 
 @kernel

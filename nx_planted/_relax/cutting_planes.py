@@ -16,12 +16,7 @@ from nx_planted._core.run import Run
 from nx_planted._relax import admm
 from nx_planted._relax.cut_box import CutBox
 from nx_planted._relax.cut_pool import CutPool
-from nx_planted._relax.partition_program import (
-    FIRST_RHO,
-    Relaxation,
-    ScaledProgram,
-    program_near,
-)
+from nx_planted._relax.partition_program import Relaxation, ScaledProgram, program_near
 from nx_planted._relax.program import Measures, bound_at, measure, prove_shift
 from nx_planted._relax.spectral_sets import Point
 from nx_planted._relax.stars import violated_stars
@@ -41,8 +36,9 @@ FEW_PER_NODE = 2
 # Stars that are grown at each centre in a round, and the violation that pays for their length.
 STAR_TRIES, LEAST_STAR_VIOLATION = 10, 0.02
 
-# With stars the solution is close to a partition, where a lower rho converges faster.
-STAR_RHO = 0.7
+# Triangles bring new multipliers, which a high rho moves faster. With stars the solution is close to
+# a partition, where a lower one is better.
+TRIANGLE_RHO, STAR_RHO = 3.0, 0.7
 
 # ADMM stalls at a tolerance of about this many times the rounding error of its cost.
 LEAST_TOL_PER_ERROR = 10
@@ -96,7 +92,9 @@ class CuttingPlanes:
         self._proof: tuple[Floats, float, CutPool] | None = None  # a slack, its shift and its cuts
 
         scaled.cone.keep_spare(SPARE_VECTORS)
-        self._lower_rho(FIRST_RHO)  # a high rho suits the end of a solve, and this is a beginning
+        if cuts is None:
+            self._state.scale_rho(TRIANGLE_RHO / self._state.rho)
+        self._state.feedback = None  # cuts hold whole rows of Y, which makes it unstable
         self._hold((cuts or CutPool()).scaled(1 / scaled.unit))
         self._box.project(self._state.unboxed, self._state.boxed)
 
@@ -107,7 +105,7 @@ class CuttingPlanes:
     def add_stars(self) -> None:
         """From now on, add stars of more than two leaves too. They often close the whole gap."""
         if not self._has_stars:
-            self._lower_rho(STAR_RHO)
+            self._state.scale_rho(STAR_RHO / self._state.rho)
             self._has_stars, self._rule = True, StoppingRule()
 
     def tighten(self, tol: float, budget: float, steps: int = 0) -> None:
@@ -167,9 +165,6 @@ class CuttingPlanes:
         scaled = program_near(cost, labels, offset, rows, slack, STAR_RHO, tol, rng)
         unsolved = replace(self.relaxation, embedding=rows, bound=math.inf)
         return CuttingPlanes(unsolved, scaled, self._run, cuts)
-
-    def _lower_rho(self, rho: float) -> None:
-        self._state.scale_rho(min(rho / self._state.rho, 1.0))
 
     def _hold(self, cuts: CutPool) -> None:
         self._box = CutBox(self._scaled.box, cuts, self._state.rho)

@@ -19,6 +19,7 @@ from nx_planted._problem.bound import allowance
 from nx_planted._problem.problem import Problem
 from nx_planted._relax import admm
 from nx_planted._relax.boxes import UnitDiagonal
+from nx_planted._relax.diagonal import DiagonalFeedback
 from nx_planted._relax.spectral_sets import Point, PsdCone
 from nx_planted._relax.stopping import CHECK_EVERY
 
@@ -28,7 +29,7 @@ SCALING_POWER = 0.35
 LEAST_ROW_SHARE = 0.01
 
 # The first rho, for a cost whose norm equals the variable's trace.
-FIRST_RHO = 3.0
+FIRST_RHO = 1.5
 
 # Covers the relative rounding error of a float64 sum of positive terms.
 SUM_ERROR = 1e-12
@@ -161,6 +162,7 @@ def _relax_cost(
     cost = cost.astype(box.scale.dtype, copy=False)
     unboxed = _warm_start(k, cost, unit, box, labels, sums)
     scaled = _assemble(cost, unit, cone, box, sums, unboxed, FIRST_RHO)
+    scaled.state.feedback = DiagonalFeedback(len(cost))
     solution = admm.resume(scaled.program, scaled.state, tol / unit, run.monitor, budget=budget)
     bound = min(scaled.unscale(solution.bound), trivial_bound)
     return Relaxation(scaled.embed(solution.point), bound, solution.report, solution.work), scaled

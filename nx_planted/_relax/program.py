@@ -7,6 +7,7 @@ import numpy as np
 
 from nx_planted._bounds.eigenvalues import cholesky_ceiling
 from nx_planted._core.arrays import Floats
+from nx_planted._core.kernels import kernel
 from nx_planted._core.monitor import Monitor
 from nx_planted._relax.boxes import Box
 from nx_planted._relax.spectral_sets import Point, SpectralSet
@@ -55,20 +56,12 @@ def measure(
     """
     x = np.zeros_like(boxed)
     point.add_to(x, 1.0)
-    slack = np.subtract(x, unprojected, out=unprojected)
-    slack *= rho
-    spectral_part = -_inner(slack, x)
-    box_part = program.box.support(program.cost, slack)
-    multiplier = program.cost + slack
-    value = _inner(multiplier, boxed) + spectral_part
-
-    residual = np.subtract(x, boxed, out=x)  # X - Z
-    primal = _relative_norm(residual, boxed)
-    np.subtract(unboxed, boxed, out=residual)  # rho U - (C + S)
-    residual *= rho
-    residual -= multiplier
-    dual = _relative_norm(residual, multiplier)
-    return Measures(slack, box_part, box_part + spectral_part, value, primal, dual)
+    spectral_part, box_value, primal, dual = _compare(
+        program.cost, x, boxed, unboxed, x.dtype.type(rho), unprojected
+    )
+    box_part = program.box.support(program.cost, unprojected)
+    bound, value = box_part + spectral_part, box_value + spectral_part
+    return Measures(unprojected, box_part, bound, value, primal, dual)
 
 
 def prove_bound(
@@ -98,9 +91,32 @@ def bound_at(program: Program, measures: Measures, shift: float) -> float:
     return bound + ROUNDING_MARGIN * abs(bound)
 
 
-def _inner(first: Floats, second: Floats) -> float:
-    return float(np.vecdot(first, second).sum(dtype=np.float64))
+@kernel
+def _compare(
+    cost: Floats, x: Floats, boxed: Floats, unboxed: Floats, rho: np.floating, unprojected: Floats
+) -> tuple[float, float, float, float]:
+    """Write S over `unprojected`. Return -<S, X>, <C + S, Z> and the two relative residuals.
 
-
-def _relative_norm(matrix: Floats, reference: Floats) -> float:
-    return math.sqrt(_inner(matrix, matrix) / (_inner(reference, reference) + 1e-30))
+    Those are of X = Z and of rho U = C + S.
+    """
+    spectral_part = box_value = primal = primal_scale = dual = dual_scale = 0.0
+    for i in range(len(x)):
+        # A row is summed in the matrices' own precision, which is several times faster.
+        sx = wz = primal_row = zz = dual_row = ww = x.dtype.type(0)
+        for j in range(len(x)):
+            z, slack = boxed[i, j], rho * (x[i, j] - unprojected[i, j])
+            multiplier = cost[i, j] + slack
+            primal_error, dual_error = x[i, j] - z, rho * (unboxed[i, j] - z) - multiplier
+            sx += slack * x[i, j]
+            wz += multiplier * z
+            primal_row += primal_error * primal_error
+            zz += z * z
+            dual_row += dual_error * dual_error
+            ww += multiplier * multiplier
+            unprojected[i, j] = slack
+        spectral_part -= np.float64(sx)
+        box_value += np.float64(wz)
+        primal, primal_scale = primal + primal_row, primal_scale + zz
+        dual, dual_scale = dual + dual_row, dual_scale + ww
+    primal, dual = primal / (primal_scale + 1e-30), dual / (dual_scale + 1e-30)
+    return spectral_part, box_value, math.sqrt(primal), math.sqrt(dual)

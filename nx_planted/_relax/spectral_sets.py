@@ -31,7 +31,10 @@ class Point(NamedTuple):
             gemm(factor, self.left.T, self.right.T, 1, matrix.T, trans_a=True, overwrite_c=True)
 
     def factor(self) -> Floats:
-        """Rows whose Gram matrix is the point's positive part, in rising order of eigenvalue."""
+        """Rows whose Gram matrix is the point's positive part, in rising order of eigenvalue.
+
+        Between two diagonalisations of a tracked block, both hold only nearly.
+        """
         values: Floats
         vectors: Floats
         if self.right is None:
@@ -89,8 +92,7 @@ class PsdCone:
         if not self._space.is_worthwhile:
             self._space.release()
             return self._project_fully(matrix)
-        values, vectors = self._space.above(matrix, self._threshold)
-        return Point(vectors * values, vectors)
+        return Point(*self._space.above(matrix, self._threshold))
 
     def _threshold(self, values: Floats) -> float:
         """What the projection subtracts from the eigenvalues, before it drops the negative."""

@@ -11,9 +11,9 @@ from nx_planted._relax.program import Measures, Program, prove_bound
 CHECK_EVERY = 10
 
 # The gap gets this share of the tolerance, and the error of the estimated optimum the rest.
-GAP_SHARE = 0.75
+GAP_SHARE = 0.65
 
-# A falling value is taken to go on at its present rate for this share of the iterations so far.
+# A falling value is taken to go on at its present rate for this share of the solve's age.
 DRIFT_HORIZON = 0.6
 
 # A proof is tried once the estimated bound is this share of the tolerance below its target.
@@ -33,14 +33,18 @@ class StoppingRule:
     last_value: float = math.inf
     next_proof: int = 0
 
-    def drift(self, value: float, iteration: int) -> float:
-        """How much further the value is expected to fall; infinite before the first check."""
-        return max(self.last_value - value, 0) * DRIFT_HORIZON * iteration / CHECK_EVERY
+    def drift(self, value: float, age: float) -> float:
+        """How much further the value is expected to fall; infinite before the first check.
+
+        It falls at a rate in proportion to rho, so `age` weights each iteration by its rho.
+        """
+        return max(self.last_value - value, 0) * DRIFT_HORIZON * age / CHECK_EVERY
 
     def judge(
         self,
         program: Program,
         measures: Measures,
+        drift: float,
         iteration: int,
         tol: float,
         goal: float,
@@ -48,7 +52,7 @@ class StoppingRule:
         monitor: Monitor,
     ) -> tuple[float, Status | None]:
         """A proved bound and the reason to stop, which is None if the solve should go on."""
-        optimum = max(measures.value - self.drift(measures.value, iteration), program.attained)
+        optimum = max(measures.value - drift, program.attained)
         close_enough = optimum + GAP_SHARE * tol
         target = max(close_enough, goal)
         is_promising = measures.bound < max(close_enough - PROOF_MARGIN * tol, goal)
