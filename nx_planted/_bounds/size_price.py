@@ -36,7 +36,7 @@ def priced_cost(problem: Problem, labels: Labels) -> GroupCost:
 
 def _extreme_sizes(sizes: Sizes, k: int | None) -> tuple[int, int]:
     """The largest size that can occur, and Q. Both come from filling the communities in turn."""
-    n, least = int(sizes.counts.sum()), sizes.least if k else 0
+    n, least = sizes.total, sizes.least if k else 0
     if sizes.most == least:
         return least, n * least
     count = k or n

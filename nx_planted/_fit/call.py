@@ -126,7 +126,7 @@ def _fit_part(
         rivals = [renumber(lift(labels, rules.groups, len(problem)))[0] for labels in rivals]
         k, feasible = first_feasible(problem, model.k, starts, rules, run.fork())
         model, fallbacks = replace(model, k=k), [feasible]
-    steps = plan(len(problem), problem.objective.size, model.k, options, time_share)
+    steps = plan(problem, model.k, options, time_share)
     prover = Prover(steps.lanczos_steps, solving.fork(), miss_chance)
     known = driver.Known(starts, rivals, fallbacks, estimate)
     solution = driver.solve(problem, model.k, steps, known, prover, solving)

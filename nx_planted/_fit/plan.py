@@ -15,6 +15,7 @@ from nx_planted._core.arrays import Flags, Integers, Labels
 from nx_planted._fit.options import Options
 from nx_planted._inputs.network import Network
 from nx_planted._models.selection import Survey
+from nx_planted._problem.problem import Problem
 from nx_planted._relax.group_program import GroupBudget
 from nx_planted._search.population import MEMBERS
 from nx_planted._search.search import Generations
@@ -50,6 +51,10 @@ SMALL_GENERATIONS, SMALL_PATIENCE, SMALL_GAIN = 8, 4, 1e-11
 
 # On large ones, generations that gain less than `LARGE_GAIN` may cost only so much in all.
 LARGE_GENERATIONS, LARGE_PATIENCE_BUDGET, LARGE_GAIN = 3, 35_000, 1e-4
+
+# Limits on the sizes make a rugged landscape, so a small graph gets a population by default: for
+# about this many nodes and entries in all its rounds.
+SIZED_ROUND_BUDGET, MOST_SIZED_ROUNDS = 15_000, 8
 
 # Under an infinite effort, a call that reports a bound leaves it this share of the time.
 BOUND_TIME_SHARE = 0.4
@@ -136,12 +141,13 @@ class Plan:
     group_budget: GroupBudget | None
 
 
-def plan(nodes: int, size: int, k: int | None, options: Options, time_share: float = 1.0) -> Plan:
-    """The plan for a graph whose nodes and matrix entries together number `size`.
+def plan(problem: Problem, k: int | None, options: Options, time_share: float = 1.0) -> Plan:
+    """The plan for a search among the partitions into `k` sets, which may be a chosen number.
 
     If other parts of the caller's graph are still to come, it has only a share of the time.
     """
-    method, effort, size = options.method, options.effort, max(size, 1)
+    method, effort = options.method, options.effort
+    nodes, size = len(problem), max(problem.objective.size, 1)
     affords_admm = method == "auto" and nodes <= SMALL_NODES and effort > 0
     rounds_admm = affords_admm and (nodes <= ROUNDED_ADMM_NODES or not options.refine)
     has_cuts = method in ("cuts", "exact")
@@ -157,6 +163,8 @@ def plan(nodes: int, size: int, k: int | None, options: Options, time_share: flo
     generations = plan_generations(nodes, size)
     # The start and each generation build two partitions, and a round one for each member.
     rounds = max(effort - 1, 0) * 2 * (1 + generations.most) / MEMBERS
+    if problem.sizes and effort >= 1:
+        rounds += min(SIZED_ROUND_BUDGET // size, MOST_SIZED_ROUNDS)
     generations = replace(generations, most=math.floor(min(effort, 1) * generations.most))
     return Plan(
         relaxer=relaxer,

@@ -65,7 +65,7 @@ def pack(problem: Problem) -> Packing:
 def _filled(labels: Labels, loads: Integers, sizes: Sizes) -> Labels:
     """Bring each community up to the least size, and then one after another to the greatest."""
     wanted = np.maximum(loads, sizes.least)
-    room, spare = sizes.most - wanted, sizes.counts.sum() - wanted.sum()
+    room, spare = sizes.most - wanted, sizes.total - wanted.sum()
     wanted += np.clip(spare - (room.cumsum() - room), 0, room)
     labels[labels < 0] = singletons(len(loads)).repeat(wanted - loads)
     return labels

@@ -1,6 +1,7 @@
 """Limits on the sizes of communities."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -22,6 +23,11 @@ class Sizes:
     most: int
     price: float = PROHIBITIVE
 
+    @cached_property
+    def total(self) -> int:
+        """The number of the graph's nodes."""
+        return int(self.counts.sum())
+
     def of(self, labels: Labels, count: int = 0) -> Integers:
         """The size of each community, in `count` entries if that is given."""
         return np.bincount(labels, self.counts, count).astype(np.int64)
@@ -37,5 +43,6 @@ class Sizes:
     @property
     def possible_counts(self) -> range:
         """The numbers of communities into which the graph's nodes divide."""
-        n = int(self.counts.sum())
-        return range(-(-n // self.most), min(n // self.least, len(self.counts)) + 1)
+        return range(
+            -(-self.total // self.most), min(self.total // self.least, len(self.counts)) + 1
+        )

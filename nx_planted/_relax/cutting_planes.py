@@ -18,6 +18,7 @@ from nx_planted._relax.cut_box import CutBox
 from nx_planted._relax.cut_pool import CutPool
 from nx_planted._relax.partition_program import Relaxation, ScaledProgram, program_near
 from nx_planted._relax.program import Measures, bound_at, measure, prove_shift
+from nx_planted._relax.restricted_box import RestrictedBox
 from nx_planted._relax.spectral_sets import Point
 from nx_planted._relax.stars import violated_stars
 from nx_planted._relax.stopping import CHECK_EVERY, PROOF_MARGIN, StoppingRule
@@ -96,7 +97,7 @@ class CuttingPlanes:
             self._state.scale_rho(TRIANGLE_RHO / self._state.rho)
         self._state.feedback = None  # cuts hold whole rows of Y, which makes it unstable
         self._hold((cuts or CutPool()).scaled(1 / scaled.unit))
-        self._box.project(self._state.unboxed, self._state.boxed)
+        self._program.box.project(self._state.unboxed, self._state.boxed)
 
     def can_reach(self, tol: float) -> bool:
         """Whether the solve's precision is enough for this tolerance."""
@@ -168,7 +169,11 @@ class CuttingPlanes:
 
     def _hold(self, cuts: CutPool) -> None:
         self._box = CutBox(self._scaled.box, cuts, self._state.rho)
-        self._program = replace(self._scaled.program, box=self._box)
+        self._program = self._scaled.program
+        if isinstance(self._program.box, RestrictedBox):
+            self._program.box.inner = self._box
+        else:
+            self._program = replace(self._program, box=self._box)
 
     def _separate(self, least: float) -> None:
         """Renew the box with the cuts that Z violates most."""

@@ -7,7 +7,7 @@ With k given, Y - J / k is PSD too, and that is the variable.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from nx_planted._problem.problem import Problem
 from nx_planted._relax import admm
 from nx_planted._relax.boxes import UnitDiagonal
 from nx_planted._relax.diagonal import DiagonalFeedback
+from nx_planted._relax.restricted_box import RestrictedBox, Restriction
 from nx_planted._relax.spectral_sets import Point, PsdCone
 from nx_planted._relax.stopping import CHECK_EVERY
 
@@ -120,8 +121,15 @@ def relax_pieces(
         if len(nodes) == 1:
             yield Relaxation(np.ones((1, 1)), 0.0, SolverReport("none", Status.CERTIFIED)), None
             continue
+        restriction = Restriction.of(problem, nodes)
         relaxation, scaled = _relax_cost(
-            problem.objective.dense(nodes), start[nodes], problem.k, own_tol, budget, run
+            problem.objective.dense(nodes),
+            start[nodes],
+            problem.k,
+            restriction,
+            own_tol,
+            budget,
+            run,
         )
         budget -= relaxation.work
         yield relaxation, scaled
@@ -138,7 +146,13 @@ def join_pieces(problem: Problem, pieces: list[Integers], solved: list[Relaxatio
 
 
 def _relax_cost(
-    cost: Floats, start: Labels, k: int | None, tol: float, budget: float, run: Run
+    cost: Floats,
+    start: Labels,
+    k: int | None,
+    restriction: Restriction | None,
+    tol: float,
+    budget: float,
+    run: Run,
 ) -> SolvedPiece:
     """Try the trivial bound, precondition, warm-start and solve. Overwrites `cost`."""
     offset = 1 / k if k else 0.0
@@ -163,6 +177,9 @@ def _relax_cost(
     unboxed = _warm_start(k, cost, unit, box, labels, sums)
     scaled = _assemble(cost, unit, cone, box, sums, unboxed, FIRST_RHO)
     scaled.state.feedback = DiagonalFeedback(len(cost))
+    if restriction:
+        restricted = RestrictedBox(box, restriction, scaled.state)
+        scaled = replace(scaled, program=replace(scaled.program, box=restricted))
     solution = admm.resume(scaled.program, scaled.state, tol / unit, run.monitor, budget=budget)
     bound = min(scaled.unscale(solution.bound), trivial_bound)
     return Relaxation(scaled.embed(solution.point), bound, solution.report, solution.work), scaled

@@ -19,6 +19,9 @@ MERGE_STARTS = 3
 # rises by this factor. Slowly enough, the nodes that give way are those that lose least.
 FIRST_PRICE, PRICE_GROWTH = 0.25, 5.0
 
+# Up to this many nodes a single one matters, and steps are cheap, so the price rises more gently.
+GENTLE_NODES, GENTLE_GROWTH = 2_000, 2.0
+
 
 def resize(problem: Problem, labels: Labels, run: Run) -> Labels:
     """Make a partition feasible. Only under sizes or bars can that fail."""
@@ -27,7 +30,8 @@ def resize(problem: Problem, labels: Labels, run: Run) -> Labels:
         return labels
     if not problem.sizes:
         return cycle(problem, labels, run)
-    labels, counts = _fit_sizes(problem, labels, run), problem.sizes.possible_counts
+    labels = _fit_sizes(problem, problem.sizes.total, labels, run)
+    counts = problem.sizes.possible_counts
     if problem.k or problem.admits(labels) or not counts:
         return labels
     # Single moves can always even out a number of communities that is possible at all.
@@ -39,21 +43,22 @@ def softened(problem: Problem, price: float = FIRST_PRICE) -> Problem:
     """The problem in which sizes can be broken, at a multiple of a price that suits the graph."""
     if not (sizes := problem.sizes):
         return problem
-    n = int(sizes.counts.sum())
+    n = sizes.total
     typical_size = n / problem.k if problem.k else sizes.most
     if sizes.least > 1:
         typical_size = min(typical_size, 4 * sizes.least)
     return replace(problem, sizes=replace(sizes, price=price / n / typical_size))
 
 
-def _fit_sizes(problem: Problem, labels: Labels, run: Run) -> Labels:
-    """Raise the price of breaking the sizes until they hold."""
-    price, highest = FIRST_PRICE * PRICE_GROWTH, float(len(problem)) ** 2
+def _fit_sizes(problem: Problem, nodes: int, labels: Labels, run: Run) -> Labels:
+    """Raise the price of breaking the sizes until they hold, on a graph of so many `nodes`."""
+    growth = GENTLE_GROWTH if nodes <= GENTLE_NODES else PRICE_GROWTH
+    price, highest = FIRST_PRICE * growth, float(nodes) ** 2
     while price < highest and not run.monitor.timed_out:
         labels = cycle(softened(problem, price), labels, run)
         if problem.admits(labels):
             return labels
-        price *= PRICE_GROWTH
+        price *= growth
     return cycle(problem, labels, run)
 
 

@@ -143,4 +143,17 @@ class Search:
         else:
             freed = (self.run.rng.random(count_of(parent)) < share).take(parent)
         alone = count_of(parent) + singletons(len(parent))
-        return self.polish(self.relaxed_cycle(renumber(np.where(freed, alone, parent))[0]))
+        rebuilt = self.relaxed_cycle(renumber(np.where(freed, alone, parent))[0])
+        return (self._recounted(parent) if frees_nodes else self).polish(rebuilt)
+
+    def _recounted(self, parent: Labels) -> "Search":
+        """Under a least size no move opens or closes a community, so try a neighbouring number."""
+        sizes, k = self.problem.sizes, count_of(parent)
+        if self.problem.k or not sizes or sizes.least == 1:
+            return self
+        k += int(self.run.rng.integers(-1, 2))
+        return (
+            replace(self, problem=replace(self.problem, k=k))
+            if k in sizes.possible_counts
+            else self
+        )
