@@ -1,6 +1,6 @@
 """The other scales of a graph, and how firmly each node belongs, both by resampling."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 from nx_planted._core.arguments import Seed, check_integer, make_generator
 from nx_planted._core.labels import overlay
@@ -24,6 +24,7 @@ def sdp_hierarchy(
     *,
     weight: Hashable | None = "weight",
     degree_corrected: bool | None = None,
+    top_nodes: Iterable[Hashable] | None = None,
     method: str = "auto",
     time_limit: float | None = None,
     progress: bool | None = None,
@@ -36,7 +37,7 @@ def sdp_hierarchy(
 
     Parameters
     ----------
-    G, weight, degree_corrected, method, progress, seed
+    G, weight, degree_corrected, top_nodes, method, progress, seed
         As in `sdp_communities`.
     time_limit : float, optional
         Seconds after which to return the levels found so far.
@@ -54,7 +55,9 @@ def sdp_hierarchy(
     >>> len(hierarchy.levels[hierarchy.best].communities), len(hierarchy.levels[-1].communities)
     (12, 1)
     """
-    options = Options(method=method, time_limit=time_limit, progress=progress, seed=seed)
+    options = Options(
+        method=method, time_limit=time_limit, progress=progress, seed=seed, top_nodes=top_nodes
+    )
     return fit(G, weight, planted_request(None, None, degree_corrected), options, as_hierarchy)
 
 
@@ -63,6 +66,7 @@ def node_stability(
     communities: Partition,
     *,
     weight: Hashable | None = "weight",
+    top_nodes: Iterable[Hashable] | None = None,
     replicates: int = 40,
     time_limit: float | None = None,
     progress: bool | None = None,
@@ -76,14 +80,16 @@ def node_stability(
 
     Parameters
     ----------
-    G : NetworkX graph or square SciPy sparse array
+    G : NetworkX graph, square array or square pandas DataFrame
+        It may be signed. In a correlation table it is the series that are resampled, so the
+        shares do not cover the error of a short sample of observations.
     communities : iterable of sets
         A partition of `G`, from any method. Each component is judged on its own.
     replicates : int
         The number of resampled graphs, rounded up to an even one.
     time_limit : float, optional
         Seconds after which to use the replicates that have finished. With none, the result is NaN.
-    weight, progress, seed
+    weight, top_nodes, progress, seed
         As in `sdp_communities`.
 
     Returns
@@ -100,7 +106,9 @@ def node_stability(
     """
     replicates, rng = check_integer("replicates", replicates, 4), make_generator(seed)
     with Monitor(time_limit, progress) as monitor, single_threaded_blas():
-        network = read_network(G, weight, allow_directed=True)
+        network = read_network(
+            G, weight, allow_directed=True, allow_signed=True, top_nodes=top_nodes
+        )
         labels = read_partition("communities", communities, network.nodes)
         if not len(network):
             return {}

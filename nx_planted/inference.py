@@ -1,7 +1,7 @@
 """Whether a graph has communities, and how sure each node's membership is."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -38,6 +38,7 @@ def community_test(
     *,
     weight: Hashable | None = "weight",
     null: str = "degrees",
+    top_nodes: Iterable[Hashable] | None = None,
     trials: int = 199,
     n_jobs: int | None = None,
     time_limit: float | None = None,
@@ -59,6 +60,9 @@ def community_test(
         where uneven degrees alone can cause rejection. In a directed graph the degrees are each
         node's numbers of outgoing, incoming and reciprocated arcs. A bipartite graph keeps its
         sides under both.
+    top_nodes : collection of nodes, optional
+        One side of a bipartite graph, whose arcs then count as edges. By default the sides are
+        found from the edges.
     trials : int
         The number of random graphs. The least p-value is 1 / (trials + 1).
     n_jobs : int, optional
@@ -76,8 +80,9 @@ def community_test(
 
     Notes
     -----
-    Without weights the p-value is exact under the null model at any size, except that the sides
-    of a bipartite graph with several components are a guess: the smaller ones go together.
+    Without weights the p-value is exact under the null model at any size, except that without
+    `top_nodes` the sides of a bipartite graph with several components are a guess: the smaller ones
+    go together.
 
     Undirected weights that show no uneven strengths are shuffled over the edges, which is exact
     for independent weights of one law but for that preliminary check. Otherwise the p-value is
@@ -97,7 +102,8 @@ def community_test(
         raise InvalidInputError("n_jobs must not be 0; -1 uses every core")
     trials, rng = check_integer("trials", trials, 1), make_generator(seed)
     with Monitor(time_limit, progress) as monitor, single_threaded_blas():
-        network, run = read_network(G, weight, allow_directed=True), Run(rng, monitor)
+        network = read_network(G, weight, allow_directed=True, top_nodes=top_nodes)
+        run = Run(rng, monitor)
         if not network.links.nnz:
             return Significance(0.0, 1.0, 0)
         sample = Sample.of(network, run) if monitor.proceed("spectrum") else None

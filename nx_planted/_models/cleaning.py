@@ -40,16 +40,18 @@ def cleaned(network: Network) -> Network:
 
 def _tempered(network: Network) -> Network:
     """Raise widely spread weights to a power below 1, which keeps a product of strengths one."""
-    spread = float(np.log(network.adjacency.data).std()) if network.is_weighted else 0.0
+    spread = float(np.log(network.magnitudes.data).std()) if network.is_weighted else 0.0
     if spread <= WIDEST_SPREAD:
         return network
-    links = network.links
+    links = abs(network.links) if network.is_signed else network.links
     strengths = links.sum(axis=1)
     heaviest_shares = links.max(axis=1).toarray()[strengths > 0] / strengths[strengths > 0]
     if np.median(heaviest_shares) < DOMINANT_SHARE:
         return network
     adjacency = network.adjacency.copy()
-    adjacency.data = drop_last_bits(adjacency.data ** (WIDEST_SPREAD / spread))
+    adjacency.data = np.copysign(
+        drop_last_bits(network.magnitudes.data ** (WIDEST_SPREAD / spread)), adjacency.data
+    )
     return replace(network, adjacency=adjacency)
 
 
@@ -60,14 +62,14 @@ def _trimmed(network: Network) -> Network:
         adjacency = adjacency.copy()
         adjacency.data[adjacency.tocoo().row == adjacency.indices] = 0
         adjacency.eliminate_zeros()
-    weights = adjacency.data
+    weights = np.abs(adjacency.data) if network.is_signed else adjacency.data
     few = min(2 * max(len(network) // NODES_PER_OUTLIER, 1), len(weights) // 4)
     if few and weights.max() > OUTLIER_GAP * weights.min():
         heaviest = np.sort(np.partition(weights, -few - 1)[-few - 1 :])
         gaps = np.flatnonzero(heaviest[1:] > OUTLIER_GAP * heaviest[:-1])
         if len(gaps):
             adjacency = adjacency.copy()
-            adjacency.data = np.minimum(weights, heaviest[gaps[0]])
+            adjacency.data = adjacency.data.clip(-heaviest[gaps[0]], heaviest[gaps[0]])
     return network if adjacency is network.adjacency else replace(network, adjacency=adjacency)
 
 
@@ -108,6 +110,6 @@ def carry_over(
 
 def _typical_penalty(network: Network, degree_corrected: bool, pieces: Labels) -> Floats:
     """The geometric mean of each piece's penalties at resolution 1, in the unit of the weights."""
-    shares = make_objective(network, 1, degree_corrected, pieces).weights.sum(axis=1)
+    shares = np.abs(make_objective(network, 1, degree_corrected, pieces).weights).sum(axis=1)
     logs = np.bincount(pieces, np.log(np.maximum(shares, 1e-100))) / np.bincount(pieces)
-    return np.exp(2 * logs) * network.adjacency.data.sum()
+    return np.exp(2 * logs) * network.magnitudes.data.sum()

@@ -8,7 +8,11 @@ from nx_planted._core.arrays import Labels
 from nx_planted._core.labels import count_of, renumber
 from nx_planted._core.run import Run
 from nx_planted._core.threads import both
+from nx_planted._inputs.matrices import canonical
+from nx_planted._inputs.network import Network
+from nx_planted._models.bethe import count_communities
 from nx_planted._models.edges import Edges
+from nx_planted._models.null_graphs import Wiring, rewired
 from nx_planted._models.posteriors import MERGING_ODDS, fit_beliefs
 from nx_planted._models.replicates import resolution_at, rung_range
 from nx_planted._problem.objective import Objective
@@ -29,6 +33,25 @@ CUT_SHARE, DEAD_SHARE = 0.3, 0.2
 def substantial_count(volumes: np.ndarray, k: int) -> int:
     """The number of communities that are no scraps, if k equal ones would share the `volumes`."""
     return int(np.count_nonzero(volumes > SCRAP_SHARE * volumes.sum() / k))
+
+
+def spectral_count(network: Network, run: Run) -> int:
+    """The number of communities that the Bethe Hessian shows, whatever the weights."""
+    signs, is_top = network.links.sign(), network.is_top
+    count = count_communities(signs, is_top, run)
+    if network.is_signed:
+        # Where positive edges are rare they tell most, and are lost among the negative ones.
+        positive = canonical(signs.maximum(0))
+        return max(count, count_communities(positive, is_top, run)) if positive.nnz else count
+    if is_top is None or count == 1:
+        return count
+    # Two hubs cannot have the several edges that their degrees ask for. That gives a negative
+    # eigenvalue, which a bipartite graph mirrors, and so does every graph with these degrees.
+    degrees = np.diff(signs.indptr).astype(np.float64)
+    if degrees[is_top].max() * degrees[~is_top].max() <= signs.nnz / 2:
+        return count
+    edges = rewired(Wiring.of(network), run).edges
+    return max(count + 1 - count_communities(edges.matrix(np.ones(len(edges))), is_top, run), 1)
 
 
 def more_communities(edges: Edges, labels: Labels, corrected: bool, run: Run) -> Labels:

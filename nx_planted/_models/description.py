@@ -3,6 +3,8 @@
 A code states the partition, the degrees if the model corrects for them, the edges with one
 density inside communities and one between, and the grades of the weights. Each piece of the
 graph is coded on its own, so every length here is an array with an entry for each piece.
+In a bipartite graph only the pairs across the sides can have an edge. A signed graph is two
+graphs on the same nodes, the negative one being sparser inside the communities than between.
 """
 
 from dataclasses import dataclass
@@ -35,14 +37,16 @@ class _Partition:
 class Description:
     """The codes of one graph. No edge, and no community asked about, may span two `pieces`."""
 
-    def __init__(self, edges: Edges, pieces: Labels) -> None:
+    def __init__(self, edges: Edges, pieces: Labels, is_top: Flags | None = None) -> None:
         self._edges, self.pieces, self._count = edges, pieces, count_of(pieces)
-        self._edge_pieces = pieces[edges.first]
+        self._is_top, self._edge_pieces = is_top, pieces[edges.first]
         self._n = np.bincount(pieces).astype(np.float64)
         self._m = self._by_piece(None).astype(np.float64)
-        self._pairs = self._n * (self._n - 1) / 2
+        self._pairs = self._count_pairs(pieces)
+        # A stub can meet any other, or in a bipartite graph any of those of the other side.
+        self._stubs_met = 2 * self._m if is_top is None else self._m
         ends = edges.degrees[edges.first] * edges.degrees[edges.second]
-        self._expected_copies = ends / (2 * self._m[self._edge_pieces])
+        self._expected_copies = ends / self._stubs_met[self._edge_pieces]
         self._multigraph_length = self._degree_length() + self._wiring_length()
         # The two codes without communities.
         self._plain_null = _log_choose(self._pairs, self._m)
@@ -50,15 +54,39 @@ class Description:
 
     def savings(self, labels: Labels, degree_corrected: bool) -> Floats:
         """The nats saved against the shorter code without communities: a log Bayes factor."""
-        is_inside = labels.take(self._edges.first) == labels.take(self._edges.second)
-        pieces = lift(self.pieces, labels, count_of(labels))
-        own_edges = np.bincount(labels.take(self._edges.first), is_inside, len(pieces))
-        sizes, edges_inside = np.bincount(labels), np.bincount(pieces, own_edges)
-        split = _Partition(labels, sizes, pieces, is_inside, edges_inside, own_edges)
+        split = self._split(labels)
         edge_length = self._corrected_length if degree_corrected else self._plain_length
         length = self._partition_length(split) + edge_length(split) - self._weight_savings(split)
         saved = np.minimum(self._plain_null, self._corrected_null) - length
         return np.where(split.by_piece(None) > 1, saved, 0.0)
+
+    def layer_savings(self, labels: Labels, sign: int) -> Floats:
+        """What known communities save on these edges, if those are all that have this sign."""
+        split = self._split(labels)
+        counts, densities = self._densities(split)
+        is_as_signed = sign * (densities[:, 1] - densities[:, 0]) > 0
+        # Poisson's likelihood alone: a pair with one sign lacks the other, which would count twice.
+        gain = is_as_signed * xlogy(counts, densities).sum(axis=1) - np.log1p(self._m) / 2
+        return gain + self._weight_savings(split)
+
+    def label_length(self, labels: Labels) -> Floats:
+        """The nats that state the partition, which are 0 for a piece that it does not split."""
+        return self._partition_length(self._split(labels))
+
+    def _split(self, labels: Labels) -> _Partition:
+        is_inside = labels.take(self._edges.first) == labels.take(self._edges.second)
+        pieces = lift(self.pieces, labels, count_of(labels))
+        own_edges = np.bincount(labels.take(self._edges.first), is_inside, len(pieces))
+        sizes, edges_inside = np.bincount(labels), np.bincount(pieces, own_edges)
+        return _Partition(labels, sizes, pieces, is_inside, edges_inside, own_edges)
+
+    def _count_pairs(self, labels: Labels) -> Floats:
+        """The pairs in each set of nodes that can have an edge."""
+        sizes = np.bincount(labels)
+        if self._is_top is None:
+            return sizes * (sizes - 1.0) / 2
+        tops = np.bincount(labels, self._is_top)
+        return tops * (sizes - tops)
 
     def _by_piece(self, values: np.ndarray | None) -> np.ndarray:
         """Add up a value of each edge; None counts them."""
@@ -80,7 +108,7 @@ class Description:
 
         The count inside is stated in all, or for each community if that is shorter.
         """
-        m, m_in, own_pairs = self._m, split.edges_inside, split.sizes * (split.sizes - 1) / 2
+        m, m_in, own_pairs = self._m, split.edges_inside, self._count_pairs(split.labels)
         pairs_in = split.by_piece(own_pairs)
         expected = m * pairs_in / np.maximum(self._pairs, 1)
         count = np.log1p(np.floor(np.minimum(m, pairs_in) - expected).clip(0))
@@ -92,15 +120,24 @@ class Description:
 
     def _corrected_length(self, split: _Partition) -> Floats:
         """The degrees and the edges, less what the two densities add to their likelihood."""
-        m, m_in = self._m, split.edges_inside
-        volumes = np.bincount(split.labels, self._edges.degrees)
-        expected = split.by_piece(volumes**2) / np.maximum(4 * m, 1)
-        counts = np.column_stack([m - m_in, m_in])
-        densities = counts / np.maximum(np.column_stack([m - expected, expected]), 1e-12)
+        counts, densities = self._densities(split)
         copies = self._expected_copies * densities.take(2 * self._edge_pieces + split.is_inside)
         gain = xlogy(counts, densities).sum(axis=1) + self._simple_savings(copies)
-        wiring = np.where(m_in > expected, self._multigraph_length - gain, self._corrected_null)
-        return np.log1p(m) / 2 + wiring  # a fitted density costs half the log of its sample
+        wiring = np.where(densities[:, 1] > 1, self._multigraph_length - gain, self._corrected_null)
+        return np.log1p(self._m) / 2 + wiring  # a fitted density costs half the log of its sample
+
+    def _densities(self, split: _Partition) -> tuple[Floats, Floats]:
+        """The edges between communities and inside, and their ratios to what the degrees give."""
+        m, m_in, degrees = self._m, split.edges_inside, self._edges.degrees
+        volumes = np.bincount(split.labels, degrees)
+        if self._is_top is None:
+            stub_pairs = volumes**2 / 2
+        else:
+            top_volumes = np.bincount(split.labels, degrees * self._is_top)
+            stub_pairs = top_volumes * (volumes - top_volumes)
+        expected = split.by_piece(stub_pairs) / np.maximum(self._stubs_met, 1)
+        counts = np.column_stack([m - m_in, m_in])
+        return counts, counts / np.maximum(np.column_stack([m - expected, expected]), 1e-12)
 
     def _simple_savings(self, expected_copies: Floats) -> Floats:
         """To second order, the nats saved by knowing that no edge is repeated."""
@@ -130,17 +167,42 @@ class Description:
 
     def _wiring_length(self) -> Floats:
         """The edges given the degrees: the pairings of stubs, over those that give this graph."""
-        pairings = gammaln(2 * self._m + 1) - gammaln(self._m + 1) - self._m * np.log(2)
+        pairings = gammaln(self._stubs_met + 1)
+        if self._is_top is None:
+            pairings = pairings - gammaln(self._m + 1) - self._m * np.log(2)
         return pairings - np.bincount(self.pieces, gammaln(self._edges.degrees + 1))
 
     def _degree_length(self) -> Floats:
-        """The degrees: their histogram, which is a partition of the number 2m, and their order."""
-        span = int(self._edges.degrees.max()) + 1
+        """The degrees of all nodes, or of each side."""
+        if self._is_top is None:
+            return self._side_degree_length(slice(None))
+        # Paid twice, the count's leading term alone would let communities of hubs win.
+        next_term = -np.log(4 * 3**0.5 * np.maximum(self._m, 1))
+        return sum(map(self._side_degree_length, (self._is_top, ~self._is_top)), 2 * next_term)
+
+    def _side_degree_length(self, nodes: Flags | slice) -> Floats:
+        """The degrees' histogram, which is a partition of their sum, and their order."""
+        span, pieces = int(self._edges.degrees.max()) + 1, self.pieces[nodes]
         cells, counts = np.unique(
-            self.pieces * np.int64(span) + self._edges.degrees, return_counts=True
+            pieces * np.int64(span) + self._edges.degrees[nodes], return_counts=True
         )
-        order = gammaln(self._n + 1) - np.bincount(cells // span, gammaln(counts + 1))
-        return order + np.pi * np.sqrt(4 * self._m / 3)  # Hardy and Ramanujan's count
+        order = gammaln(np.bincount(pieces, None, self._count) + 1)
+        order -= np.bincount(cells // span, gammaln(counts + 1), self._count)
+        return order + np.pi * np.sqrt(2 * self._stubs_met / 3)  # Hardy and Ramanujan's count
+
+
+class SignedDescription:
+    """The code of a signed graph, in which the edges of each sign have their own degrees."""
+
+    def __init__(self, edges: Edges, pieces: Labels, is_top: Flags | None) -> None:
+        self.pieces, layers = pieces, {sign: edges.with_sign(sign) for sign in (1, -1)}
+        self._layers = {s: Description(x, pieces, is_top) for s, x in layers.items() if len(x)}
+
+    def savings(self, labels: Labels, degree_corrected: bool) -> Floats:
+        """As for a `Description`. Either kind of penalty is judged by the one code."""
+        length = next(iter(self._layers.values())).label_length(labels)
+        saved = sum(layer.layer_savings(labels, sign) for sign, layer in self._layers.items())
+        return np.where(length > 0, saved - length, 0.0)
 
 
 def _log_choose(total: Floats, chosen: Floats) -> Floats:

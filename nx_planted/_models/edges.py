@@ -55,6 +55,11 @@ class Edges:
         grades = (self.ranks * count).astype(np.int32)
         return (np.bincount(grades) > 0).cumsum(dtype=np.int32)[grades] - 1
 
+    def with_sign(self, sign: int) -> "Edges":
+        """The edges of one sign, each with the size of its weight."""
+        kept = sign * self.weights > 0
+        return Edges(self.n, self.first[kept], self.second[kept], sign * self.weights[kept])
+
     def relative(self) -> "Edges":
         """The same edges, each weighed against the mean weights at its two ends."""
         means = np.bincount(np.r_[self.first, self.second], np.tile(self.weights, 2), self.n)

@@ -2,17 +2,19 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
 from nx_planted._core.arrays import Floats, Labels
 from nx_planted._core.labels import count_of, singletons
 from nx_planted._core.run import Run
+from nx_planted._inputs.matrices import canonical
 from nx_planted._inputs.network import Network
-from nx_planted._models.description import Description
-from nx_planted._models.model import Model
-from nx_planted._problem.null_models import make_objective
+from nx_planted._models.description import Description, SignedDescription
+from nx_planted._models.model import LEAST_RESOLUTION, Model
+from nx_planted._problem.null_models import make_objective, null_pairs
+from nx_planted._problem.objective import Objective
 from nx_planted._problem.problem import Problem
 from nx_planted._search.cycle import cycle
 from nx_planted._search.search import Search
@@ -49,10 +51,14 @@ class PlantedFit:
     """The fits of one graph without loops, either with degree correction or without."""
 
     def __init__(
-        self, network: Network, description: Description, degree_corrected: bool, run: Run
+        self,
+        network: Network,
+        description: Description | SignedDescription,
+        degree_corrected: bool,
+        run: Run,
     ) -> None:
         self._description, self._pieces = description, description.pieces
-        self._corrected, self._is_weighted, self._run = degree_corrected, network.is_weighted, run
+        self._network, self._corrected, self._run = network, degree_corrected, run
         self.objective = make_objective(network, 1, degree_corrected, self._pieces)
         self._shares = self.objective.link_weights(self._pieces)
 
@@ -63,11 +69,13 @@ class PlantedFit:
         heaviest = float(self.objective.data.max() / self._shares.min())
         highest = max(min(n / 2, heaviest * n * n), COARSE_FACTOR)
         resolution = float(COARSE_FACTOR ** math.floor(math.log(highest, COARSE_FACTOR)))
-        best = last = self._fit(resolution, singletons(len(self._pieces)))
+        alone = singletons(len(self._pieces))
+        best = last = self._fit(resolution, alone)
         while (resolution := resolution / COARSE_FACTOR) >= LOWEST_RESOLUTION:
             if self._run.monitor.timed_out:
                 break
-            last = self._fit(resolution, last.model.fit)
+            # At a high resolution the null model of negative edges draws strangers together.
+            last = self._fit(resolution, alone if self._network.is_signed else last.model.fit)
             is_past_peak = (best.savings > np.maximum((1 - PLATEAU) * last.savings, 0)).all()
             best = best.better(last)
             if stops_at_peak and is_past_peak:
@@ -112,7 +120,11 @@ class PlantedFit:
 
     def fit_count(self, k: int) -> Described:
         """Fit k communities."""
-        return self.refit(Search(Problem(self.objective, k), self._run).from_finer())
+        search = Search(Problem(self.objective, k), self._run)
+        best = self.refit(search.from_finer())
+        if self._network.is_signed:  # where only the signs tell, the null model is mere noise
+            best = best.better(self.refit(search.scaled(LOWEST_RESOLUTION).from_finer()))
+        return best
 
     def refit(self, labels: Labels) -> Described:
         """Polish these communities under the penalty that their likelihood implies."""
@@ -129,24 +141,66 @@ class PlantedFit:
         self, resolution: Floats | float, labels: Labels, k: int | None = None
     ) -> Described:
         # On a weighted graph the penalty follows the strengths, which say nothing of the degrees.
-        codes = (False, True) if self._is_weighted else (self._corrected,)
+        has_two_codes = self._network.is_weighted and not self._network.is_signed
+        codes = (False, True) if has_two_codes else (self._corrected,)
         savings = reduce(np.maximum, (self._description.savings(labels, code) for code in codes))
         return Described(Model.of(self._pieces, resolution, self._corrected, k, labels), savings)
 
     def _implied_resolution(self, labels: Labels) -> Floats:
         """The penalty at which the objective is the likelihood of the fit's two densities."""
+        if self._network.is_signed:
+            return self._implied_by_signs(labels)
         objective, pieces = self.objective, self._pieces
         n, entries = np.bincount(pieces), np.bincount(pieces, np.diff(objective.indptr))
-        inside = np.bincount(pieces, objective.inside(labels)) / self._shares
-        expected = inside - np.bincount(pieces, objective.node_values(labels)) / self._shares
+        inside, expected = _inside_shares(objective, pieces, self._shares, labels)
         with np.errstate(all="ignore"):
             between = np.maximum(1 - inside, 1 / entries)  # at least half an edge
             dense, thin = (1 - between) / expected, between / (1 - expected)
-            if self._corrected or self._is_weighted:  # Poisson edges: the logarithmic mean
-                implied = (dense - thin) / np.log(dense / thin)
+            if self._corrected or self._network.is_weighted:  # Poisson edges
+                implied = _logarithmic_mean(dense, thin)
             else:  # Bernoulli edges, which lack a diagonal
-                density = entries / n**2
-                p = np.minimum(density * (1 - between) / (expected - 1 / n), 1 - 1 / entries)
+                density = entries / null_pairs(self._network, pieces)
+                diagonal = 1 / n if self._network.is_top is None else 0
+                p = np.minimum(density * (1 - between) / (expected - diagonal), 1 - 1 / entries)
                 absent = np.log((1 - thin * density) / (1 - p))
                 implied = absent / (absent + np.log(p / (thin * density))) / density
         return np.where(np.isfinite(implied) & (implied > 0) & (dense > 1.001 * thin), implied, 1.0)
+
+    def _implied_by_signs(self, labels: Labels) -> Floats:
+        """The penalty that the positive edges imply, less that of the negative ones.
+
+        They cancel if only the signs tell of the communities, and not where the edges lie.
+        """
+        pieces, net, highest = self._pieces, 0.0, 1.0
+        with np.errstate(all="ignore"):
+            for share, layer in self._layers:
+                inside, expected = _inside_shares(layer, pieces, layer.link_weights(pieces), labels)
+                inside = inside.clip(1 / layer.size, 1 - 1 / layer.size)
+                implied = _logarithmic_mean(inside / expected, (1 - inside) / (1 - expected))
+                net, highest = net + share * implied, np.maximum(highest, implied)
+            if self._corrected:
+                net = np.clip(net / sum(x for x, _ in self._layers), LOWEST_RESOLUTION, highest)
+        return np.where(np.isfinite(net), np.maximum(net, LEAST_RESOLUTION), 1.0)
+
+    @cached_property
+    def _layers(self) -> list[tuple[float, Objective]]:
+        """For each sign that occurs, its signed share of the weight and its edges' own objective."""
+        network, layers = self._network, []
+        for sign in 1, -1:
+            if (adjacency := canonical((sign * network.adjacency).maximum(0))).nnz:
+                layer = replace(network, adjacency=adjacency)
+                share = sign * float(adjacency.sum() / network.magnitudes.sum())
+                layers.append((share, make_objective(layer, 1, self._corrected, self._pieces)))
+        return layers
+
+
+def _inside_shares(
+    objective: Objective, pieces: Labels, weights: Floats, labels: Labels
+) -> tuple[Floats, Floats]:
+    """The share of each piece's `weights` that is inside the communities, and its expectation."""
+    inside = np.bincount(pieces, objective.inside(labels)) / weights
+    return inside, inside - np.bincount(pieces, objective.node_values(labels)) / weights
+
+
+def _logarithmic_mean(first: Floats, second: Floats) -> Floats:
+    return (first - second) / np.log(first / second)

@@ -10,6 +10,9 @@ from nx_planted._inputs.network import Network
 from nx_planted._problem.null_models import make_objective
 from nx_planted._problem.objective import Objective
 
+# A chosen resolution is at least this, since 0 says that there is no structure.
+LEAST_RESOLUTION = 1e-6
+
 
 @dataclass(frozen=True)
 class Model:

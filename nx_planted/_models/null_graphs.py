@@ -47,7 +47,7 @@ class Wiring:
             arcs = (
                 OUT * has_arc[edges.first, edges.second] + IN * has_arc[edges.second, edges.first]
             )
-        return cls(edges, arcs, _sides(network.links))
+        return cls(edges, arcs, _sides(network.links) if network.is_top is None else network.is_top)
 
 
 Draw = Callable[[Wiring, Run], Wiring]

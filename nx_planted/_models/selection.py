@@ -17,10 +17,15 @@ from nx_planted._core.labels import count_of
 from nx_planted._core.run import Run
 from nx_planted._core.threads import both
 from nx_planted._inputs.network import Network
-from nx_planted._models.bethe import MOST_COUNTED, count_communities
+from nx_planted._models.bethe import MOST_COUNTED
 from nx_planted._models.cleaning import carry_over, cleaned
-from nx_planted._models.counts import least_resolution_for, more_communities, substantial_count
-from nx_planted._models.description import Description
+from nx_planted._models.counts import (
+    least_resolution_for,
+    more_communities,
+    spectral_count,
+    substantial_count,
+)
+from nx_planted._models.description import Description, SignedDescription
 from nx_planted._models.edges import Edges
 from nx_planted._models.likelihood import PLATEAU, Described, PlantedFit
 from nx_planted._models.misfit import has_excess_triangles, has_uneven_links
@@ -34,6 +39,7 @@ from nx_planted._models.stability import (
     least_despite_randomness,
     most_stable_rungs,
 )
+from nx_planted._models.tables import TableFit, is_table
 
 # A fit is fair if it saves so many nats a node beyond half the entropy of a node's label, and it is
 # clear if it saves so many beyond all of that entropy.
@@ -62,10 +68,7 @@ class Survey:
 
 
 class Selection:
-    """The evidence on one graph, each of whose `pieces` gets a model of its own.
-
-    `chosen_resolution` is on the scale of the `ladder`, which belongs to the cleaned graph.
-    """
+    """The evidence on one graph, each of whose `pieces` gets a model of its own."""
 
     def __init__(
         self,
@@ -75,23 +78,40 @@ class Selection:
         survey: Survey,
         run: Run,
     ) -> None:
-        self._given, self._network, self._pieces = network, cleaned(network), pieces
+        self._given, self._pieces = network, pieces
         self._kinds = (True, False) if degree_corrected is None else (degree_corrected,)
         self._survey, self._run, self._ladder_run = survey, run.fork(), run.fork()
-        self.chosen_resolution: Floats = np.zeros(count_of(pieces))
+        self._chosen = Model.of(pieces, 0.0, self._kinds[0])
+        is_one_table = count_of(pieces) == 1 and is_table(network)
+        self._table = TableFit(network, self._kinds, self._run) if is_one_table else None
+        self._network = network if self._table else cleaned(network)
+
+    @cached_property
+    def chosen_resolution(self) -> Floats:
+        """The resolution of each piece that `choose` has found, on the scale of the `ladder`."""
+        if self._table and self._chosen.resolution.any():
+            return np.array([self._table.residual_resolution(self._chosen.fit)])
+        return self._chosen.resolution
 
     @cached_property
     def ladder(self) -> Ladder:
-        """The replicates of the graph."""
-        coarsens = self._survey.coarsens
-        return Ladder(self._network, self._pieces, self._kinds[0], coarsens, self._ladder_run)
+        """The replicates of the cleaned graph."""
+        network, kind = self._network, self._kinds[0]
+        if self._table:  # a common factor would squeeze all scales between two rungs
+            network, kind = self._table.without_common_factor, False
+        return Ladder(network, self._pieces, kind, self._survey.coarsens, self._ladder_run)
 
     def choose(self, k: int | None) -> Model:
         """The model, for `k` communities if that is given."""
         if not self._network.links.nnz or k in (1, len(self._network)):
             return Model.of(self._pieces, 1.0 if k else 0.0, self._kinds[-1], k)
-        model = self._choose_for_count(k) if k else self._choose_freely()
-        self.chosen_resolution = model.resolution
+        if self._table:
+            model = self._table.choose(k)
+        else:
+            model = self._choose_for_count(k) if k else self._choose_freely()
+        self._chosen = model
+        if self._given.is_signed and not model.resolution.any():
+            return replace(model, k=1)  # no penalty keeps negative edges inside one community
         if self._network is self._given:
             return model
         return carry_over(model, self._network, self._given, self._kinds, self._run)
@@ -149,9 +169,12 @@ class Selection:
             return model
         if savings > FAIR_SAVINGS and self._has_uneven_links(model)[0]:
             return model  # the spectrum would count patches
-        count = count_communities(self._network.links.sign(), self._run)
+        count = spectral_count(self._network, self._run)
         is_beyond_reach = count >= MOST_COUNTED and model.resolution.any()
         is_fair = savings > FAIR_SAVINGS + entropy / 2
+        if self._network.is_signed or self._network.is_top is not None:
+            # Here the spectrum often sees less, so it merges nothing that has paid its way.
+            is_fair |= savings > 0 and substantial_count(sizes, count) > count
         sees_too_few = substantial_count(sizes, count) > count + MOST_SCRAPS
         if count == 1 or is_beyond_reach or (is_fair and sees_too_few):
             return model
@@ -161,10 +184,12 @@ class Selection:
 
     def _fit_at_least(self, count: int) -> Described:
         counted = _best(self._each_kind(lambda fit: fit.fit_count(count)))
-        if count > self._survey.most_judged_communities:
+        if count > self._survey.most_judged_communities or self._network.is_signed:
             return counted
-        model = counted.model
-        labels = more_communities(self._edges, model.fit, model.degree_corrected[0], self._run)
+        # A community has about the same volume on both sides, so with degree correction belief
+        # propagation need not know of them.
+        corrected = counted.model.degree_corrected[0] or self._network.is_top is not None
+        labels = more_communities(self._edges, counted.model.fit, corrected, self._run)
         return _best(self._each_kind(lambda fit: fit.refit(labels)))
 
     def _prefer_stable(self, model: Model, is_planted: Flags) -> Model:
@@ -220,9 +245,11 @@ class Selection:
     @cached_property
     def _fits(self) -> list[PlantedFit]:
         # A constant penalty would take the strong nodes of a weighted graph for a community.
-        kinds = self._kinds[:1] if self._network.is_weighted else self._kinds
-        description = Description(self._edges, self._pieces)
-        return [PlantedFit(self._network, description, kind, self._run.fork()) for kind in kinds]
+        network = self._network
+        kinds = self._kinds[:1] if network.is_weighted or network.is_signed else self._kinds
+        code = SignedDescription if network.is_signed else Description
+        description = code(self._edges, self._pieces, network.is_top)
+        return [PlantedFit(network, description, kind, self._run.fork()) for kind in kinds]
 
 
 def _best(fits: Sequence[Described]) -> Described:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, stats
 
-from nx_planted._core.arrays import Floats
+from nx_planted._core.arrays import Flags, Floats
 from nx_planted._core.run import Run
 from nx_planted._inputs.network import Network
 from nx_planted._models.bethe import top_eigenvalues
@@ -28,28 +28,33 @@ TIE = 1e-9
 
 @dataclass(frozen=True)
 class Sample:
-    """A graph as the test sees it: its wiring, and the scores of its weights if they vary."""
+    """A graph as the test sees it: its wiring, and the scores of its weights if they vary.
+
+    `is_top` is the caller's side of a bipartite graph.
+    """
 
     wiring: Wiring
     scores: WeightScores | None
+    is_top: Flags | None
 
     @classmethod
     def of(cls, network: Network, run: Run) -> "Sample":
         """The sample of a graph that has an edge."""
         wiring = Wiring.of(network)
-        return cls(wiring, WeightScores.of(network, wiring.edges, run))
+        return cls(wiring, WeightScores.of(network, wiring.edges, run), network.is_top)
 
     def redrawn(self, draw: Draw, run: Run) -> "Sample":
         """Other wiring, and on the original edges other scores, both without communities."""
         scores = self.scores.redrawn(run) if self.scores else None
-        return Sample(draw(self.wiring, run), scores)
+        return Sample(draw(self.wiring, run), scores, self.is_top)
 
     def statistics(self, run: Run) -> Floats | None:
         """The eigenvalue of the edges, and those of the scores if any; None if time ran out."""
         if not run.monitor.proceed("spectrum"):
             return None
         edges = self.wiring.edges
-        values = [top_eigenvalues(edges.matrix(np.ones(len(edges))), BLOCK, ROUNDS, run)[1]]
+        top = top_eigenvalues(edges.matrix(np.ones(len(edges))), self.is_top, BLOCK, ROUNDS, run)
+        values = [top[1] if len(top) > 1 else 0.0]  # a side of one node has no second
         for edge_score in EDGE_SCORES:
             if self.scores and run.monitor.proceed("spectrum"):
                 values.append(_score_eigenvalue(self.scores.standardised(), edge_score, run))

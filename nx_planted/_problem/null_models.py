@@ -98,9 +98,13 @@ def penalty_of(network: Network, resolution: Floats, pieces: Labels) -> Floats:
 
 def _densities(network: Network, pieces: Labels) -> Floats:
     """Each piece's weight for each pair of nodes that the null model can join."""
+    return piece_weights(network, pieces) / np.maximum(null_pairs(network, pieces), 1)
+
+
+def null_pairs(network: Network, pieces: Labels) -> Floats:
+    """The number of ordered pairs in each piece that the null model can join."""
     sizes = np.bincount(pieces, minlength=1).astype(np.float64)
-    pairs = sizes**2
-    if network.is_top is not None:
-        tops = np.bincount(pieces, network.is_top, 1)
-        pairs = 2 * tops * (sizes - tops)
-    return piece_weights(network, pieces) / np.maximum(pairs, 1)
+    if network.is_top is None:
+        return sizes**2
+    tops = np.bincount(pieces, network.is_top, 1)
+    return 2 * tops * (sizes - tops)

@@ -1,0 +1,165 @@
+"""The factors of a dense table: its eigenvalues beyond the noise, and each node's loadings.
+
+The noise of a correlation table follows the law of Marchenko and Pastur, and that of independent
+entries Wigner's. Both end at mean + deviation * (2 + skewness) of their own eigenvalues, so neither
+the kind of table nor the number of observations has to be known.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from nx_planted._core.arrays import Floats
+from nx_planted._core.run import Run
+
+# A factor clears the noise's edge by this many units of Tracy and Widom's law.
+EDGE_MARGIN = 1.5
+
+# An edge that rests on m eigenvalues is unsure by x + x^3 deviations, with x = this / m.
+# That keeps false alarms near 1% on simulated noise of 5 to 1,000 series.
+FEW_EIGENVALUES = 11
+
+# Eigenvalues are computed in float32. Those within this share of the largest are equal.
+ROUNDING = 1e-5
+
+# No node's noise is taken to be below this share of the mean, or near copies would drown the rest.
+LEAST_NOISE = 0.1
+
+# At this skewness the likelihood is all but least squares, and still clear of rounding error.
+LEAST_SKEWNESS = 0.02
+
+# Rounds of scaling that give every row the same noise.
+SCALING_ROUNDS = 4
+
+# A factor is common if the squared mean of its loadings is this share of their mean square.
+# Loadings that are uniform from zero have 3/4, and a group of half the nodes has 1/2.
+COMMON_EVENNESS = 0.6
+
+
+@dataclass(frozen=True)
+class Factors:
+    """A `table` that is scaled to have even noise, and its eigenpairs, `count` of them beyond it.
+
+    The table's `diagonal` is kept apart. It and the eigenvalues, or `strengths`, are less the
+    noise's mean.
+    """
+
+    table: Floats
+    diagonal: Floats
+    strengths: Floats
+    vectors: Floats
+    count: int
+    deviation: float
+    skewness: float
+
+    @property
+    def show_groups(self) -> bool:
+        """Whether there is anything but noise and a factor that is common to the nodes."""
+        if self.count != 1:
+            return self.count > 1
+        # Noise turns an eigenvector away from its factor, by an angle that its eigenvalue tells.
+        excess = max(self.strengths[0] / self.deviation - self.skewness, 2)
+        spike = (excess + np.sqrt(excess**2 - 4)) / 2
+        squared_cosine = (1 - spike**-2) / (1 + self.skewness / spike)
+        evenness = self.vectors[:, 0].sum() ** 2 / len(self.vectors)
+        return bool(evenness < COMMON_EVENNESS * squared_cosine)
+
+    def loadings(self, count: int) -> Floats:
+        """A row for each node, whose products are the table as so many factors give it."""
+        return self.vectors[:, :count] * np.sqrt(np.maximum(self.strengths[:count], 0))
+
+    def log_likelihood(self, loadings: Floats) -> float:
+        """That of other loadings, for Gaussian series whose noise would be as skewed as this.
+
+        Strong factors add to the noise of the entries, which least squares would take for signal.
+        As the skewness goes to 0 it becomes least squares, which suits independent entries.
+        """
+        n, skewness = len(self.table), max(self.skewness, LEAST_SKEWNESS)
+        unit = self.deviation / skewness  # the variance of a series' own noise
+        variances, loadings = 1 + self.diagonal / unit, loadings / np.sqrt(unit)
+        noise = np.maximum(variances - np.square(loadings).sum(axis=1), LEAST_NOISE)
+        # The model is Diag(noise) + L L^T, which Woodbury's identity inverts.
+        weighted = loadings / noise[:, None]
+        inner = np.eye(loadings.shape[1]) + loadings.T @ weighted
+        image = self.table @ weighted.astype(np.float32) / unit + variances[:, None] * weighted
+        trace = (variances / noise).sum() - np.linalg.solve(inner, weighted.T @ image).trace()
+        observations = n / skewness**2
+        return -observations / 2 * float(np.log(noise).sum() + np.linalg.slogdet(inner)[1] + trace)
+
+
+def find_factors(table: Floats, variances: Floats | None, run: Run) -> Factors:
+    """The factors of a symmetric table with a zero diagonal.
+
+    If it holds covariances, the `variances` are the diagonal that it had.
+    """
+    table = _scaled(table, _even_scales(table) if variances is None else variances**-0.5)
+    values, vectors = _eigenpairs(table)
+    rank = int(np.count_nonzero(values > values[-1] + ROUNDING * np.abs(values).max()))
+    # With few observations the table has a low rank, and its null space is no sample of the noise.
+    usable = len(values) if _is_exact(vectors[:, :rank]) else rank + 1
+    factors = _beyond_noise(table, values, vectors, usable)
+    if not factors.count or not run.monitor.proceed("factors"):
+        return factors
+    # Factors leave some nodes less noise than others, which blurs the edge. So even out the rest.
+    loadings = factors.loadings(factors.count)
+    scales = _even_scales(table - loadings @ loadings.T)
+    np.fill_diagonal(table, np.square(loadings).sum(axis=1))
+    table = _scaled(table, scales)
+    return _beyond_noise(table, *_eigenpairs(table), usable)
+
+
+def _eigenpairs(table: Floats) -> tuple[Floats, Floats]:
+    """Falling eigenvalues, and their vectors."""
+    values, vectors = linalg.eigh(table, driver="evd", check_finite=False)
+    return values[::-1].astype(np.float64), vectors[:, ::-1]
+
+
+def _scaled(table: Floats, scales: Floats) -> Floats:
+    scaled = table * scales * scales[:, None]
+    return (scaled / (np.abs(scaled).max() or 1)).astype(np.float32)
+
+
+def _even_scales(noise: Floats) -> Floats:
+    """Scales for the rows and columns that give each about the same norm off the diagonal."""
+    squares, weights = np.square(noise), np.ones(len(noise))
+    np.fill_diagonal(squares, 0)
+    for _ in range(SCALING_ROUNDS):  # Sinkhorn's iteration, in its symmetric form
+        sums = squares @ weights
+        weights = np.sqrt(weights / (np.maximum(sums, LEAST_NOISE * sums.mean()) + ROUNDING**2))
+    return np.sqrt(weights)
+
+
+def _is_exact(vectors: Floats) -> bool:
+    """Whether a table with this range has a low rank because it is blocks without any noise."""
+    n, rank = vectors.shape
+    return 2 * rank <= n and len(np.unique(vectors.round(3) + 0.0, axis=0)) <= 2 * rank
+
+
+def _beyond_noise(table: Floats, values: Floats, vectors: Floats, usable: int) -> Factors:
+    """The most factors whose weakest stands out from all eigenvalues below it.
+
+    Counting from the top would stop early, since factors that are not yet counted widen the noise.
+    """
+    floor = ROUNDING * np.abs(values).max() + ROUNDING**2
+    for count in range(usable // 2, -1, -1):
+        noise = values[count : max(len(values) - 1, count + 1)]  # the last may be a negative mean
+        centred = noise - noise.mean()
+        deviation = max(float(np.sqrt(np.mean(centred**2))), floor)
+        # The lower edge, mean - deviation * (2 - skewness), tells of a skew that was cut off above.
+        skewness = max(np.mean(centred**2 * centred) / deviation**3, 2 + centred[-1] / deviation, 0)
+        wavering = (1 + skewness) ** (4 / 3) * len(noise) ** (-2 / 3)
+        doubt = FEW_EIGENVALUES / min(usable - count, len(noise))
+        margin = EDGE_MARGIN * wavering + doubt + doubt**3
+        if not count or values[count - 1] - noise.mean() > deviation * (2 + skewness + margin):
+            break
+    diagonal, mean = table.diagonal(), noise.mean()
+    return Factors(
+        table - np.diag(diagonal),
+        diagonal - mean,
+        values - mean,
+        vectors,
+        count,
+        deviation,
+        skewness,
+    )
