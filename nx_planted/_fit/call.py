@@ -57,6 +57,7 @@ class Fit:
     network: Network
     parts: list[PartFit]
     monitor: Monitor
+    initial: Labels | None
 
     def join(self, partitions: list[Labels]) -> Labels:
         """The partition of the graph, largest first, that has one of these in each part."""
@@ -98,7 +99,7 @@ def fit(
         # Every part gets the random numbers that it would get as a graph of its own.
         runs, miss_chance = [Run(deepcopy(rng), monitor) for _ in tasks], MISS_CHANCE / len(tasks)
         fit_part = partial(_fit_part, initial, rules, options, miss_chance)
-        return report(Fit(network, list(map(fit_part, tasks, runs)), monitor))
+        return report(Fit(network, list(map(fit_part, tasks, runs)), monitor, initial))
 
 
 def _fit_part(

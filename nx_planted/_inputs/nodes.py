@@ -40,6 +40,26 @@ class Positions:
         raise InvalidInputError(f"{name} must be a collection of nodes, got {nodes!r:.80}")
 
 
+def as_given(nodes: Sequence[Hashable]) -> Sequence[Hashable]:
+    """A network's nodes in the order of the caller's graph."""
+    return nodes.as_given if isinstance(nodes, SortedNodes) else nodes
+
+
+def as_mapping(values: Iterable, nodes: Sequence[Hashable]) -> dict[Hashable, Any]:
+    """A value for each of the `nodes`, as a dict in the order `as_given`."""
+    mapping = dict.fromkeys(as_given(nodes))
+    mapping.update(zip(nodes, values, strict=True))
+    return mapping
+
+
+def given_places(nodes: Sequence[Hashable]) -> list[int] | slice:
+    """The index that puts an array with a row for each of the `nodes` in the order `as_given`."""
+    if as_given(nodes) == nodes:
+        return slice(None)
+    place = dict(zip(nodes, range(len(nodes)), strict=True))
+    return list(map(place.__getitem__, as_given(nodes)))
+
+
 def in_order(values: list) -> list:
     """The values sorted, or as they are if some two cannot be compared."""
     with suppress(TypeError):
