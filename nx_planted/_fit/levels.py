@@ -32,6 +32,9 @@ PEAK_RATIO, FILLING_RATIO = 1.3, 2.5
 # The ladder is climbed until a rung has this share of the highest modularity.
 FINEST_SHARE = 0.3
 
+# Negative edges keep a graph split at any resolution, and below this rung it matters no more.
+LOWEST_SIGNED_RUNG = -6
+
 # A level may move by these numbers of rungs, the earlier the better.
 NEARBY_STEPS = 0, 0.5, -0.5, 1, -1, 1.5, -1.5, 2, -2
 
@@ -103,6 +106,7 @@ def _stable_rungs(ladder: Ladder) -> list[tuple[int, bool]]:
 
     def holds_communities(rung: int) -> bool:
         is_split = any(labels.any() for labels in ladder.partitions(rung))
+        is_split &= rung >= LOWEST_SIGNED_RUNG or not ladder.objective.is_signed
         return (is_split or rung >= 0) and not is_dust(ladder, FINEST_SHARE)[
             ladder.rungs.index(rung), 0
         ]

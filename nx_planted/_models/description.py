@@ -202,7 +202,11 @@ class SignedDescription:
         """As for a `Description`. Either kind of penalty is judged by the one code."""
         length = next(iter(self._layers.values())).label_length(labels)
         saved = sum(layer.layer_savings(labels, sign) for sign, layer in self._layers.items())
-        return np.where(length > 0, saved - length, 0.0)
+        saved = saved - length
+        if 1 in self._layers:  # the positive edges alone have finer codes, for one more bit
+            alone = (self._layers[1].savings(labels, kind) - np.log(2) for kind in (False, True))
+            saved = np.max([saved, *alone], axis=0)
+        return np.where(length > 0, saved, 0.0)
 
 
 def _log_choose(total: Floats, chosen: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 The noise of a correlation table follows the law of Marchenko and Pastur, and that of independent
 entries Wigner's. Both end at mean + deviation * (2 + skewness) of their own eigenvalues, so neither
-the kind of table nor the number of observations has to be known.
+the kind of table nor the number of observations has to be known. A longer tail moves that edge out.
 """
 
 from dataclasses import dataclass
@@ -19,6 +19,10 @@ EDGE_MARGIN = 1.5
 # An edge that rests on m eigenvalues is unsure by x + x^3 deviations, with x = this / m.
 # That keeps false alarms near 1% on simulated noise of 5 to 1,000 series.
 FEW_EIGENVALUES = 11
+
+# Series with memory or changing variance give the noise a longer tail: up to this many times that
+# of white noise. Any more is taken for factors.
+MOST_TAIL = 2
 
 # Eigenvalues are computed in float32. Those within this share of the largest are equal.
 ROUNDING = 1e-5
@@ -42,7 +46,7 @@ class Factors:
     """A `table` that is scaled to have even noise, and its eigenpairs, `count` of them beyond it.
 
     The table's `diagonal` is kept apart. It and the eigenvalues, or `strengths`, are less the
-    noise's mean.
+    noise's mean. `own_variance` is what a series has beside its factors, in the table's unit.
     """
 
     table: Floats
@@ -52,6 +56,7 @@ class Factors:
     count: int
     deviation: float
     skewness: float
+    own_variance: float
 
     @property
     def show_groups(self) -> bool:
@@ -70,13 +75,12 @@ class Factors:
         return self.vectors[:, :count] * np.sqrt(np.maximum(self.strengths[:count], 0))
 
     def log_likelihood(self, loadings: Floats) -> float:
-        """That of other loadings, for Gaussian series whose noise would be as skewed as this.
+        """That of other loadings, for as many Gaussian observations as would give this noise.
 
         Strong factors add to the noise of the entries, which least squares would take for signal.
-        As the skewness goes to 0 it becomes least squares, which suits independent entries.
+        For independent entries the `own_variance` is large, and this becomes least squares.
         """
-        n, skewness = len(self.table), max(self.skewness, LEAST_SKEWNESS)
-        unit = self.deviation / skewness  # the variance of a series' own noise
+        unit = self.own_variance
         variances, loadings = 1 + self.diagonal / unit, loadings / np.sqrt(unit)
         noise = np.maximum(variances - np.square(loadings).sum(axis=1), LEAST_NOISE)
         # The model is Diag(noise) + L L^T, which Woodbury's identity inverts.
@@ -84,7 +88,7 @@ class Factors:
         inner = np.eye(loadings.shape[1]) + loadings.T @ weighted
         image = self.table @ weighted.astype(np.float32) / unit + variances[:, None] * weighted
         trace = (variances / noise).sum() - np.linalg.solve(inner, weighted.T @ image).trace()
-        observations = n / skewness**2
+        observations = len(noise) * (unit / self.deviation) ** 2
         return -observations / 2 * float(np.log(noise).sum() + np.linalg.slogdet(inner)[1] + trace)
 
 
@@ -93,20 +97,28 @@ def find_factors(table: Floats, variances: Floats | None, run: Run) -> Factors:
 
     If it holds covariances, the `variances` are the diagonal that it had.
     """
-    table = _scaled(table, _even_scales(table) if variances is None else variances**-0.5)
+    is_covariance = variances is not None
+    if variances is None:
+        table = _scaled(table, _even_scales(table))
+    else:
+        table = _scaled(table + np.diag(variances), variances**-0.5)
     values, vectors = _eigenpairs(table)
     rank = int(np.count_nonzero(values > values[-1] + ROUNDING * np.abs(values).max()))
     # With few observations the table has a low rank, and its null space is no sample of the noise.
     usable = len(values) if _is_exact(vectors[:, :rank]) else rank + 1
-    factors = _beyond_noise(table, values, vectors, usable)
+    factors = _beyond_noise(table, values, vectors, usable, is_covariance)
     if not factors.count or not run.monitor.proceed("factors"):
         return factors
     # Factors leave some nodes less noise than others, which blurs the edge. So even out the rest.
     loadings = factors.loadings(factors.count)
-    scales = _even_scales(table - loadings @ loadings.T)
-    np.fill_diagonal(table, np.square(loadings).sum(axis=1))
+    explained = np.square(loadings).sum(axis=1)
+    if is_covariance:
+        scales = np.maximum(1 - explained, max(LEAST_NOISE * np.mean(1 - explained), 1e-3)) ** -0.5
+    else:
+        scales = _even_scales(table - loadings @ loadings.T)
+        np.fill_diagonal(table, explained)
     table = _scaled(table, scales)
-    return _beyond_noise(table, *_eigenpairs(table), usable)
+    return _beyond_noise(table, *_eigenpairs(table), usable, is_covariance)
 
 
 def _eigenpairs(table: Floats) -> tuple[Floats, Floats]:
@@ -136,7 +148,9 @@ def _is_exact(vectors: Floats) -> bool:
     return 2 * rank <= n and len(np.unique(vectors.round(3) + 0.0, axis=0)) <= 2 * rank
 
 
-def _beyond_noise(table: Floats, values: Floats, vectors: Floats, usable: int) -> Factors:
+def _beyond_noise(
+    table: Floats, values: Floats, vectors: Floats, usable: int, is_covariance: bool
+) -> Factors:
     """The most factors whose weakest stands out from all eigenvalues below it.
 
     Counting from the top would stop early, since factors that are not yet counted widen the noise.
@@ -144,22 +158,28 @@ def _beyond_noise(table: Floats, values: Floats, vectors: Floats, usable: int) -
     floor = ROUNDING * np.abs(values).max() + ROUNDING**2
     for count in range(usable // 2, -1, -1):
         noise = values[count : max(len(values) - 1, count + 1)]  # the last may be a negative mean
-        centred = noise - noise.mean()
-        deviation = max(float(np.sqrt(np.mean(centred**2))), floor)
-        # The lower edge, mean - deviation * (2 - skewness), tells of a skew that was cut off above.
-        skewness = max(np.mean(centred**2 * centred) / deviation**3, 2 + centred[-1] / deviation, 0)
+        mean, deviation = float(noise.mean()), max(float(noise.std()), floor)
+        skewness, edge = _shape((noise - mean) / deviation)
         wavering = (1 + skewness) ** (4 / 3) * len(noise) ** (-2 / 3)
         doubt = FEW_EIGENVALUES / min(usable - count, len(noise))
         margin = EDGE_MARGIN * wavering + doubt + doubt**3
-        if not count or values[count - 1] - noise.mean() > deviation * (2 + skewness + margin):
+        if not count or values[count - 1] > mean + deviation * (edge + margin):
             break
-    diagonal, mean = table.diagonal(), noise.mean()
+    variance = mean if is_covariance else deviation / max(skewness, LEAST_SKEWNESS)
+    diagonal = table.diagonal()
+    off_diagonal, variance = table - np.diag(diagonal), max(variance, floor)
     return Factors(
-        table - np.diag(diagonal),
-        diagonal - mean,
-        values - mean,
-        vectors,
-        count,
-        deviation,
-        skewness,
+        off_diagonal, diagonal - mean, values - mean, vectors, count, deviation, skewness, variance
     )
+
+
+def _shape(noise: Floats) -> tuple[float, float]:
+    """The skewness and the upper edge of falling eigenvalues with mean 0 and variance 1."""
+    squares = noise**2
+    # The lower edge, skewness - 2, still tells of a skew that has been cut off above.
+    skewness = max(float(np.mean(squares * noise)), 2 + float(noise[-1]), 0)
+    # The edge is the least value of 1/g + R(g), where R has the free cumulants as coefficients.
+    # Past the fourth they are taken to grow by the last ratio, which for white noise is the skewness.
+    ratio = np.clip((np.mean(squares**2) - 2) / (skewness or 1), skewness, MOST_TAIL * skewness)
+    g = np.linspace(0.01, 0.99, 99) / max(ratio, 1)
+    return skewness, float(np.min(1 / g + g + skewness * g**2 / (1 - ratio * g)))

@@ -111,12 +111,19 @@ class PlantedFit:
             resolution = np.where(is_alike, np.sqrt(resolution * best.model.resolution), resolution)
             implied = replace(implied, model=replace(implied.model, resolution=resolution))
         best = best.better(implied)
+        if self._network.is_signed or self._network.is_top is not None:
+            best = self._held(best, implied)
         if not self._corrected:
             return best
         # Only a degree-corrected penalty can hold a dense spot apart from a sparse rest. The code
         # without correction describes that partition best, so it may be used, for one more bit.
         recoded = self._description.savings(best.model.fit, False) - np.log(2)
         return Described(best.model, np.where(best.savings, np.maximum(best.savings, recoded), 0))
+
+    def _held(self, best: Described, implied: Described) -> Described:
+        """The `best` fit with its k held, if it pays and its `implied` penalty alone loses it."""
+        is_lost = len(best.savings) == 1 and best.savings[0] > max(implied.savings[0], 0)
+        return best.better(self.refit(best.model.fit)) if is_lost else best
 
     def fit_count(self, k: int) -> Described:
         """Fit k communities."""
@@ -171,7 +178,7 @@ class PlantedFit:
 
         They cancel if only the signs tell of the communities, and not where the edges lie.
         """
-        pieces, net, highest = self._pieces, 0.0, 1.0
+        pieces, net, highest = self._pieces, np.zeros(1), np.ones(1)
         with np.errstate(all="ignore"):
             for share, layer in self._layers:
                 inside, expected = _inside_shares(layer, pieces, layer.link_weights(pieces), labels)
@@ -184,7 +191,7 @@ class PlantedFit:
 
     @cached_property
     def _layers(self) -> list[tuple[float, Objective]]:
-        """For each sign that occurs, its signed share of the weight and its edges' own objective."""
+        """For each sign that occurs, its signed share of the weight and its edges' objective."""
         network, layers = self._network, []
         for sign in 1, -1:
             if (adjacency := canonical((sign * network.adjacency).maximum(0))).nnz:

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import entr
 
 from nx_planted._core.arrays import Flags, Floats, Labels
-from nx_planted._core.labels import count_of
+from nx_planted._core.labels import count_of, singletons
 from nx_planted._core.run import Run
 from nx_planted._core.threads import both
 from nx_planted._inputs.network import Network
@@ -111,10 +111,16 @@ class Selection:
             model = self._choose_for_count(k) if k else self._choose_freely()
         self._chosen = model
         if self._given.is_signed and not model.resolution.any():
-            return replace(model, k=1)  # no penalty keeps negative edges inside one community
+            return self._without_structure(model)
         if self._network is self._given:
             return model
         return carry_over(model, self._network, self._given, self._kinds, self._run)
+
+    def _without_structure(self, nothing: Model) -> Model:
+        """One community, which in a signed graph only k can give; or none, if all nodes repel."""
+        if self._given.links.data.max(initial=0) > 0:
+            return replace(nothing, k=1)
+        return replace(nothing, fit=singletons(len(self._given)))
 
     def _choose_for_count(self, k: int) -> Model:
         planted = _best(self._each_kind(lambda fit: fit.fit_count(k))).model

@@ -35,6 +35,9 @@ DENSE_SHARE, THRESHOLDED_SHARE = 0.5, 0.1
 # share of what their rows' means predict. Kernels of distances fall far lower, and are graphs.
 LOW_QUANTILE, LEAST_RATIO = 0.05, 0.25
 
+# Noise also keeps a series from its nearest, by this share of the mean of 1 - correlation.
+LEAST_NEAREST = 0.1
+
 # The labels cost this share of their entropy. Description length would charge all of it, and
 # merge the groups that can be told apart only in part.
 LABEL_COST = 0.7
@@ -55,15 +58,20 @@ def is_table(network: Network) -> bool:
     share = network.links.nnz / (n * (n - 1))
     if network.is_signed and share >= DENSE_SHARE:
         return True
-    if share < (THRESHOLDED_SHARE if network.is_signed else 1) or _variances(network) is None:
+    if share < (THRESHOLDED_SHARE if network.is_signed else 1):
         return False
-    if network.is_signed:
-        return True
-    table = network.links.toarray()
+    if (variances := _variances(network)) is None:
+        return False
+    return network.is_signed or _has_common_factor(network.links.toarray(), variances)
+
+
+def _has_common_factor(table: Floats, variances: Floats) -> bool:
+    """Whether positive covariances look like noisy series, rather than a kernel of distances."""
+    n, table = len(table), table / np.sqrt(np.outer(variances, variances))
     sums = table.sum(axis=1)
-    return bool(
-        np.mean(table < np.outer(sums, LEAST_RATIO * sums / sums.sum())) < LOW_QUANTILE + 1 / n
-    )
+    low_share = np.mean(table < np.outer(sums, LEAST_RATIO * sums / sums.sum())) - 1 / n
+    nearest, typical = 1 - np.median(table.max(axis=1)), 1 - sums.mean() / (n - 1)
+    return bool(low_share < LOW_QUANTILE and nearest > LEAST_NEAREST * typical)
 
 
 def _variances(network: Network) -> Floats | None:
@@ -142,7 +150,7 @@ class TableFit:
             # With k held, no move merges two groups and sheds a scrap, as the optimum might.
             freed = cycle(search.problem.unconstrained(), groups.labels, self._run)
             starts = [groups.labels, freed] if count_of(freed) != k else [freed]
-            labels = search.problem.best(map(search.polish, starts))
+            labels = search.problem.best([*map(search.polish, starts), search.from_scratch()])
             merit = _merit(Bifactor.fit(self._factors, labels))
             if merit > most:
                 best, most = Model.of(self._whole, resolution, kind, k, labels), merit
