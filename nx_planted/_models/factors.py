@@ -14,7 +14,7 @@ from nx_planted._core.arrays import Floats
 from nx_planted._core.run import Run
 
 # A factor clears the noise's edge by this many units of Tracy and Widom's law.
-EDGE_MARGIN = 1.5
+EDGE_MARGIN = 2.0
 
 # An edge that rests on m eigenvalues is unsure by x + x^3 deviations, with x = this / m.
 # That keeps false alarms near 1% on simulated noise of 5 to 1,000 series.
@@ -179,7 +179,8 @@ def _shape(noise: Floats) -> tuple[float, float]:
     # The lower edge, skewness - 2, still tells of a skew that has been cut off above.
     skewness = max(float(np.mean(squares * noise)), 2 + float(noise[-1]), 0)
     # The edge is the least value of 1/g + R(g), where R has the free cumulants as coefficients.
-    # Past the fourth they are taken to grow by the last ratio, which for white noise is the skewness.
-    ratio = np.clip((np.mean(squares**2) - 2) / (skewness or 1), skewness, MOST_TAIL * skewness)
+    # Past the fourth they are taken to grow by the last ratio. White noise has the skewness there.
+    ratio = (float(np.mean(squares**2)) - 2) / (skewness or 1)
+    ratio = min(max(ratio, skewness), MOST_TAIL * skewness)
     g = np.linspace(0.01, 0.99, 99) / max(ratio, 1)
     return skewness, float(np.min(1 / g + g + skewness * g**2 / (1 - ratio * g)))

@@ -48,6 +48,10 @@ FAIR_SAVINGS, CLEAR_SAVINGS = 0.35, 2.0
 # A fair fit with more large communities than this beyond the spectrum's count has found real ones.
 MOST_SCRAPS = 4
 
+# Doubtful groups in a table count if its replicates agree so well at this rung. Noise with factors
+# stayed below 0.5 there, and real tables were above 0.7.
+TABLE_RUNG, TABLE_STABILITY = -2, 0.6
+
 
 @dataclass(frozen=True)
 class Survey:
@@ -106,7 +110,7 @@ class Selection:
         if not self._network.links.nnz or k in (1, len(self._network)):
             return Model.of(self._pieces, 1.0 if k else 0.0, self._kinds[-1], k)
         if self._table:
-            model = self._table.choose(k)
+            model = self._choose_for_table(self._table, k)
         else:
             model = self._choose_for_count(k) if k else self._choose_freely()
         self._chosen = model
@@ -121,6 +125,13 @@ class Selection:
         if self._given.links.data.max(initial=0) > 0:
             return replace(nothing, k=1)
         return replace(nothing, fit=singletons(len(self._given)))
+
+    def _choose_for_table(self, table: TableFit, k: int | None) -> Model:
+        if not k and self._run.monitor.proceed("factors") and table.is_doubtful:
+            self.ladder.fit([TABLE_RUNG], 4)
+            if self.ladder.rungs and self.ladder.stability(TABLE_RUNG)[0] < TABLE_STABILITY:
+                return Model.of(self._pieces, 0.0, self._kinds[-1])
+        return table.choose(k)
 
     def _choose_for_count(self, k: int) -> Model:
         planted = _best(self._each_kind(lambda fit: fit.fit_count(k))).model

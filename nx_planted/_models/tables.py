@@ -42,12 +42,19 @@ LEAST_NEAREST = 0.1
 # merge the groups that can be told apart only in part.
 LABEL_COST = 0.7
 
+# Planted groups explain more than this share of what the factors add to the likelihood. Where
+# the factors come from a few wild observations or a long memory, groups explain about a quarter.
+EXPLAINED_SHARE = 0.5
+
 # The number of groups changes by this share, until so many numbers in a row have gained nothing.
 COUNT_STEP, PATIENCE = 0.2, 2
 
 # Penalties are tried at these places from the level between the groups to that inside them. The
 # middle is the likelihood's. Lower ones serve where some nodes follow their group only weakly.
-PENALTY_PLACES = 0.25, 0.5, 0.1
+PENALTY_PLACES = 0.5, 0.25, 0.1
+
+# A penalty keeps the groups if it loses no more than so many nats a node.
+NEGLIGIBLE_LOSS = 0.01
 
 
 def is_table(network: Network) -> bool:
@@ -100,6 +107,16 @@ class TableFit:
             return Model.of(self._whole, 0.0, self._kinds[-1])
         return self._keeping(self._groups, count_of(self._groups.labels))
 
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether the groups that were found explain too little of what the factors do."""
+        if self._groups is None:
+            return False
+        factors = self._factors
+        common, free = self._groups.loadings[:, -1:], factors.loadings(factors.count)
+        least, most = factors.log_likelihood(common), factors.log_likelihood(free)
+        return self._groups.log_likelihood - least < EXPLAINED_SHARE * (most - least)
+
     @cached_property
     def without_common_factor(self) -> Network:
         """The table as it is resampled: with a mean of zero between the groups, and no diagonal."""
@@ -147,14 +164,16 @@ class TableFit:
             if not self._run.monitor.proceed("penalties"):
                 break
             search = Search(Problem(objective.scaled(resolution), k), self._run)
+            labels = search.polish(groups.labels)
+            if (merit := _merit(Bifactor.fit(self._factors, labels))) <= most:
+                continue
             # With k held, no move merges two groups and sheds a scrap, as the optimum might.
-            freed = cycle(search.problem.unconstrained(), groups.labels, self._run)
-            starts = [groups.labels, freed] if count_of(freed) != k else [freed]
-            labels = search.problem.best([*map(search.polish, starts), search.from_scratch()])
-            merit = _merit(Bifactor.fit(self._factors, labels))
+            freed = cycle(search.problem.unconstrained(), labels, self._run)
+            if (better := search.problem.best([labels, search.polish(freed)])) is not labels:
+                labels, merit = better, _merit(Bifactor.fit(self._factors, better))
             if merit > most:
                 best, most = Model.of(self._whole, resolution, kind, k, labels), merit
-            if most >= _merit(groups) - 1:
+            if most >= _merit(groups) - NEGLIGIBLE_LOSS * len(labels):
                 break
         return best
 

@@ -160,7 +160,7 @@ def test_count_matches_the_bethe_hessians_negative_eigenvalues(k):
     degrees = np.array([degree for _, degree in G.degree])
     hessian = nx.bethe_hessian_matrix(G, np.sqrt(degrees @ degrees / degrees.sum() - 1)).toarray()
     count = bethe.count_communities(
-        read_network(G, None).links, Run(np.random.default_rng(0), Monitor())
+        read_network(G, None).links, None, Run(np.random.default_rng(0), Monitor())
     )
     assert count == (np.linalg.eigvalsh(hessian) < 0).sum() == k
 
