@@ -2,10 +2,10 @@
 
 from collections.abc import Hashable, Iterable
 
-from nx_planted._core.arguments import Seed, check_integer, make_generator
+from nx_planted._core.arguments import Seed, check_integer, check_jobs, make_generator
 from nx_planted._core.labels import overlay
 from nx_planted._core.monitor import Monitor
-from nx_planted._core.run import Run
+from nx_planted._core.run import DEFAULT_WORKERS, Run
 from nx_planted._core.threads import single_threaded_blas
 from nx_planted._fit.call import fit
 from nx_planted._fit.levels import as_hierarchy
@@ -27,6 +27,7 @@ def sdp_hierarchy(
     degree_corrected: bool | None = None,
     top_nodes: Iterable[Hashable] | None = None,
     method: str = "auto",
+    n_jobs: int | None = None,
     time_limit: float | None = None,
     progress: bool | None = None,
     seed: Seed = 0,
@@ -38,7 +39,7 @@ def sdp_hierarchy(
 
     Parameters
     ----------
-    G, weight, degree_corrected, top_nodes, method, progress, seed
+    G, weight, degree_corrected, top_nodes, method, n_jobs, progress, seed
         As in `sdp_communities`.
     time_limit : float, optional
         Seconds after which to return the levels found so far.
@@ -57,7 +58,12 @@ def sdp_hierarchy(
     (12, 1)
     """
     options = Options(
-        method=method, time_limit=time_limit, progress=progress, seed=seed, top_nodes=top_nodes
+        method=method,
+        time_limit=time_limit,
+        progress=progress,
+        seed=seed,
+        n_jobs=n_jobs,
+        top_nodes=top_nodes,
     )
     return fit(G, weight, planted_request(None, None, degree_corrected), options, as_hierarchy)
 
@@ -69,6 +75,7 @@ def node_stability(
     weight: Hashable | None = "weight",
     top_nodes: Iterable[Hashable] | None = None,
     replicates: int = 40,
+    n_jobs: int | None = None,
     time_limit: float | None = None,
     progress: bool | None = None,
     seed: Seed = 0,
@@ -90,7 +97,7 @@ def node_stability(
         The number of resampled graphs, rounded up to an even one.
     time_limit : float, optional
         Seconds after which to use the replicates that have finished. With none, the result is NaN.
-    weight, top_nodes, progress, seed
+    weight, top_nodes, n_jobs, progress, seed
         As in `sdp_communities`.
 
     Returns
@@ -106,6 +113,7 @@ def node_stability(
     (1.0, 8)
     """
     replicates, rng = check_integer("replicates", replicates, 4), make_generator(seed)
+    workers = check_jobs(n_jobs) or DEFAULT_WORKERS
     with Monitor(time_limit, progress) as monitor, single_threaded_blas():
         network = read_network(
             G, weight, allow_directed=True, allow_signed=True, top_nodes=top_nodes
@@ -115,6 +123,6 @@ def node_stability(
             return {}
         pieces = network.components
         survey = plan_survey(network, pieces)
-        selection = Selection(network, pieces, None, survey, Run(rng, monitor).fork())
+        selection = Selection(network, pieces, None, survey, Run(rng, monitor, workers).fork())
         shares = belonging(selection.ladder, overlay([labels, pieces])[0], replicates)
     return as_mapping(shares.tolist(), network.nodes)
