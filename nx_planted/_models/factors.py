@@ -40,6 +40,9 @@ SCALING_ROUNDS = 4
 # Loadings that are uniform from zero have 3/4, and a group of half the nodes has 1/2.
 COMMON_EVENNESS = 0.6
 
+# Standard errors by which the entries must be skewed for a closer look.
+SKEW_SCORE = 3
+
 
 @dataclass(frozen=True)
 class Factors:
@@ -69,6 +72,15 @@ class Factors:
         squared_cosine = (1 - spike**-2) / (1 + self.skewness / spike)
         evenness = self.vectors[:, 0].sum() ** 2 / len(self.vectors)
         return bool(evenness < COMMON_EVENNESS * squared_cosine)
+
+    @property
+    def has_high_entries(self) -> bool:
+        """Whether the entries are skewed upwards beside the first factor, as by small groups."""
+        first = self.loadings(1)[:, 0].astype(np.float32)
+        entries = (self.table - np.outer(first, first))[np.tri(len(first), k=-1, dtype=np.bool_)]
+        entries -= entries.mean()
+        cubes = entries * (entries**2 - 3 * entries.var())
+        return bool(cubes.sum() > SKEW_SCORE * np.linalg.norm(cubes))
 
     def loadings(self, count: int) -> Floats:
         """A row for each node, whose products are the table as so many factors give it."""

@@ -5,6 +5,7 @@ description length and resampling would both take for a community. So the spectr
 there are groups, the bifactor model finds them, and the penalty is the one that best keeps them.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -41,6 +42,9 @@ LEAST_NEAREST = 0.1
 # The labels cost this share of their entropy. Description length would charge all of it, and
 # merge the groups that can be told apart only in part.
 LABEL_COST = 0.7
+
+# Groups that the spectrum does not show must pay more than fits to noise do, loadings included.
+UNSUPPORTED_LABEL_COST = 1.5
 
 # Planted groups explain more than this share of what the factors add to the likelihood. Where
 # the factors come from a few wild observations or a long memory, groups explain about a quarter.
@@ -142,10 +146,19 @@ class TableFit:
     @cached_property
     def _groups(self) -> Bifactor | None:
         """The groups that explain most for their number, if the table has any."""
-        if not self._factors.show_groups:
+        factors, n = self._factors, len(self._whole)
+        if factors.show_groups:
+            # A common factor is one more than the groups, and weak groups may have none.
+            return self._best_groups(max(factors.count, 2))
+        # Many small groups can pass for the noise's own edge. Skewed series give high entries too.
+        groups = self._best_groups(math.isqrt(n)) if factors.has_high_entries else None
+        if groups is None:
             return None
-        # A common factor is one more than the groups, and weak groups have none beyond the noise.
-        start = max(self._factors.count, 2)
+        without = factors.log_likelihood(groups.loadings[:, -1:])
+        return groups if _merit(groups, UNSUPPORTED_LABEL_COST) > without else None
+
+    def _best_groups(self, start: int) -> Bifactor | None:
+        """The best fit of a search down and up from so many groups."""
         best = find_groups(self._factors, start, self._run)
         for step in -1, 1:
             k, misses = start, 0
@@ -187,10 +200,10 @@ class TableFit:
             yield True, 1.0, objectives[True]
 
 
-def _merit(fit: Bifactor) -> float:
+def _merit(fit: Bifactor, label_cost: float = LABEL_COST) -> float:
     """The log-likelihood, less what the choice of so many labels gains from noise."""
     n = len(fit.labels)
-    return fit.log_likelihood - LABEL_COST * n * float(entr(np.bincount(fit.labels) / n).sum())
+    return fit.log_likelihood - label_cost * n * float(entr(np.bincount(fit.labels) / n).sum())
 
 
 def _resolution_between(objective: Objective, labels: Labels, place: float) -> float:
