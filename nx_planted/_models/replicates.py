@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from nx_planted._core.arrays import Floats, Labels
+from nx_planted._core.arrays import Flags, Floats, Labels
 from nx_planted._core.labels import count_of, singletons
 from nx_planted._core.run import Run
 from nx_planted._inputs.network import Network
@@ -148,7 +148,7 @@ class Ladder:
         return self._sizes[rung]
 
     def _fit_replicate(self, index: int, rungs: list[int]) -> list[tuple[Labels, Floats]]:
-        """The fits that finish in time, each with its modularity."""
+        """The fits that finish in time, each with its modularity, or 0 if that misleads."""
         if self.run.monitor.timed_out:
             return []
         replicate = self._first_pair.get(index) or self._draw(index)
@@ -158,8 +158,23 @@ class Ladder:
             if self.run.monitor.timed_out:
                 break
             values = np.bincount(self.pieces, self.objective.node_values(labels))
-            found.append((labels, values / self._shares))
+            found.append((labels, values / self._shares * ~self._gathers_enemies(labels)))
         return found
+
+    def _gathers_enemies(self, labels: Labels) -> Flags:
+        """Whether the communities hold more of the negative weight than of the positive.
+
+        At a high resolution the null model of negative edges draws the nodes that have many into
+        one stable heap, which is no community.
+        """
+        objective, pieces = self.objective, self.pieces
+        if not objective.has_attraction:
+            return np.zeros(len(self._shares), np.bool_)
+        positive = replace(objective, data=np.maximum(objective.data, 0))
+        positive_inside = np.bincount(pieces, positive.inside(labels))
+        negative_inside = positive_inside - np.bincount(pieces, objective.inside(labels))
+        positive_total = np.bincount(pieces, positive.degrees)
+        return negative_inside * positive_total > positive_inside * (self._shares - positive_total)
 
     def _draw(self, index: int) -> Replicate:
         seed = self._seed + index

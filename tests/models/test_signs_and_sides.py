@@ -162,3 +162,12 @@ def test_random_graphs_keep_the_given_sides():
 def test_a_side_of_one_node_has_no_communities():
     assert community_test(nx.star_graph(5), top_nodes=[0], trials=9).pvalue == 1
     assert len(sdp_communities(nx.star_graph(30), top_nodes=[0])) == 1
+
+
+def test_distrusted_traders_are_not_heaped_together(data):
+    G = nx.read_weighted_edgelist(data / "bitcoin-otc.edges.gz", nodetype=int)
+    labels = {node: i for i, community in enumerate(sdp_communities(G)) for node in community}
+    is_inside = np.array([labels[u] == labels[v] for u, v in G.edges])
+    is_positive = np.array([weight > 0 for *_, weight in G.edges(data="weight")])
+    assert is_inside[is_positive].mean() > 0.6
+    assert is_inside[~is_positive].mean() < 0.3

@@ -89,6 +89,13 @@ def test_one_factor_with_opposite_signs_is_two_groups():
     assert sdp_communities(np.corrcoef(values)) == as_sets(groups)
 
 
+def test_small_groups_at_the_edge_of_the_noise():
+    groups = np.arange(100) // 5
+    table = np.corrcoef(series(groups, 0.7, 0, 100))
+    assert not factors_of(table).show_groups
+    assert misclassified(as_sets(groups), sdp_communities(table)) <= 20
+
+
 def test_a_given_k_is_kept():
     table = np.corrcoef(series(GROUPS, 0.8, 0.5, 300))
     assert sdp_communities(table, 4) == as_sets(GROUPS)
