@@ -101,6 +101,9 @@ JUDGING_BUDGET = 4_000_000
 # Up to this many nodes a few nats of description length decide, so the fits take more care.
 CAREFUL_NODES = 200
 
+# Classifying keeps several numbers for each node and class: about two gigabytes at this many pairs.
+MOST_BELIEFS = 50_000_000
+
 
 class Relaxer(Enum):
     """The ways to solve the relaxation."""
