@@ -1,6 +1,6 @@
 """The other scales of a graph, and how firmly each node belongs, both by resampling."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 from nx_planted._core.arguments import Seed, check_integer, check_jobs, make_generator
 from nx_planted._core.labels import overlay
@@ -25,6 +25,7 @@ def sdp_hierarchy(
     *,
     weight: Hashable | None = "weight",
     degree_corrected: bool | None = None,
+    top_nodes: Iterable[Hashable] | None = None,
     method: str = "auto",
     n_jobs: int | None = None,
     time_limit: float | None = None,
@@ -38,7 +39,7 @@ def sdp_hierarchy(
 
     Parameters
     ----------
-    G, weight, degree_corrected, method, n_jobs, progress, seed
+    G, weight, degree_corrected, top_nodes, method, n_jobs, progress, seed
         As in `sdp_communities`.
     time_limit : float, optional
         Seconds after which to return the levels found so far.
@@ -57,7 +58,12 @@ def sdp_hierarchy(
     (12, 1)
     """
     options = Options(
-        method=method, time_limit=time_limit, progress=progress, seed=seed, n_jobs=n_jobs
+        method=method,
+        time_limit=time_limit,
+        progress=progress,
+        seed=seed,
+        n_jobs=n_jobs,
+        top_nodes=top_nodes,
     )
     return fit(G, weight, planted_request(None, None, degree_corrected), options, as_hierarchy)
 
@@ -67,6 +73,7 @@ def node_stability(
     communities: Partition,
     *,
     weight: Hashable | None = "weight",
+    top_nodes: Iterable[Hashable] | None = None,
     replicates: int = 40,
     n_jobs: int | None = None,
     time_limit: float | None = None,
@@ -81,14 +88,16 @@ def node_stability(
 
     Parameters
     ----------
-    G : NetworkX graph or square SciPy sparse array
+    G : NetworkX graph, square array or square pandas DataFrame
+        It may be signed. In a correlation table it is the series that are resampled, so the
+        shares do not cover the error of a short sample of observations.
     communities : sets of nodes, Clustering, mapping from node to label, or array of labels
         A partition of `G`, from any method. Each component is judged on its own.
     replicates : int
         The number of resampled graphs, rounded up to an even one.
     time_limit : float, optional
         Seconds after which to use the replicates that have finished. With none, the result is NaN.
-    weight, n_jobs, progress, seed
+    weight, top_nodes, n_jobs, progress, seed
         As in `sdp_communities`.
 
     Returns
@@ -106,7 +115,9 @@ def node_stability(
     replicates, rng = check_integer("replicates", replicates, 4), make_generator(seed)
     workers = check_jobs(n_jobs) or DEFAULT_WORKERS
     with Monitor(time_limit, progress) as monitor, single_threaded_blas():
-        network = read_network(G, weight, allow_directed=True)
+        network = read_network(
+            G, weight, allow_directed=True, allow_signed=True, top_nodes=top_nodes
+        )
         labels = read_partition("communities", communities, network.nodes)
         if not len(network):
             return {}
