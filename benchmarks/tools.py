@@ -41,8 +41,8 @@ def groups(G, labels):
     return list(nx.utils.groups(dict(zip(G, labels, strict=True))).values())
 
 
-def planted(G, seed):
-    return nx_planted.modularity_sdp_communities(G, seed=seed)
+def planted(G, seed, **options):
+    return nx_planted.modularity_sdp_communities(G, seed=seed, **options)
 
 
 def planted_one_nonzero(G, seed):
@@ -88,6 +88,19 @@ def networkit_louvain(G, seed):
     graph = networkit.Graph(len(G))
     graph.addEdges(edge_array(G))
     return groups(G, networkit.community.PLM(graph, refine=True).run().getPartition().getVector())
+
+
+def vieclus(G, seed, seconds):
+    import vieclus
+
+    adjacency = nx.to_scipy_sparse_array(G)
+    arrays = (
+        [1] * len(G),
+        adjacency.indptr.tolist(),
+        [1] * adjacency.nnz,
+        adjacency.indices.tolist(),
+    )
+    return groups(G, vieclus.cluster(*arrays, seed=seed, time_limit=seconds)[1])
 
 
 def networkx_louvain(G, seed):

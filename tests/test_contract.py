@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from scipy import sparse
@@ -386,3 +387,85 @@ def test_memberships_take_a_mapping():
     G, labels = nx.barbell_graph(4, 0), {node: node // 4 for node in range(8)}
     chances = planted.membership_probabilities(G, labels)
     assert {node: row.argmax() for node, row in chances.items()} == labels
+
+
+@over(CALLS)
+def test_arrays_and_data_frames_are_graphs(call):
+    G = karate()
+    G.add_edge(3, 3, weight=6)
+    array = nx.to_numpy_array(G, nodelist=range(34))
+    frame, before, expected = pd.DataFrame(array), array.copy(), call(G)
+    for same in (
+        array,
+        array.astype(np.uint8),
+        array.astype(object),
+        np.asfortranarray(array, np.float16),
+        np.ma.masked_array(array),
+        frame,
+        frame.iloc[:, ::-1],
+        frame.astype("Int64"),
+    ):
+        assert call(same) == expected
+    assert call(array, weight=None) == call(G, weight=None)
+    assert np.array_equal(array, before)
+
+
+@over(COMMUNITY_CALLS)
+def test_a_data_frame_names_its_nodes_in_any_order(call):
+    G = nx.les_miserables_graph()
+    frame = nx.to_pandas_adjacency(G)
+    assert call(frame) == call(frame.iloc[::-1]) == call(G)
+
+
+@over(CALLS)
+def test_a_bad_table_is_named(call):
+    frame = nx.to_pandas_adjacency(nx.path_graph("abcdefg"))
+    for table, error, message in [
+        (np.ones((3, 4)), InvalidInputError, "from_biadjacency_matrix.*top_nodes"),
+        (pd.DataFrame(np.ones((2, 3)), index=["x", "y"]), InvalidInputError, "top_nodes"),
+        (frame.rename(columns={"c": "z"}), InvalidInputError, "index has 'c'.* have 'z'"),
+        (frame.reset_index(drop=True), InvalidInputError, "0, 1, 2, 3, 4 and 2 more"),
+        (frame.rename(index={"c": "b"}), InvalidInputError, "repeats 'b' in its index"),
+        (frame.reset_index(names="name"), TypeError, "column 'name'"),
+        (frame.replace(1, np.nan), InvalidInputError, r"edge \('a', 'b'\)"),
+        (frame.astype("Float64").replace(1, pd.NA), TypeError, r"edge \('a', 'b'\)"),
+        (np.ma.masked_equal(frame.to_numpy(), 1), InvalidInputError, r"edge \(0, 1\)"),
+        (np.array([["0", "1"], ["1", "0"]]), TypeError, "real numbers"),
+    ]:
+        with pytest.raises(error, match=message):
+            call(table)
+
+
+@over(COMMUNITY_CALLS)
+def test_signed_graphs_keep_their_answer_in_any_form_and_unit(call):
+    def signed(unit):
+        G = karate(lambda weight: weight * unit)
+        G.add_weighted_edges_from((u, 33 - u, -2 * unit) for u in range(12))
+        return G
+
+    array = nx.to_numpy_array(signed(1), nodelist=range(34))
+    assert call(signed(1)) == call(signed(1e300)) == call(signed(1e-300)) == call(array)
+
+
+@over(UNDIRECTED_CALLS | {name: INFERENCE_CALLS[name] for name in ("test", "memberships")})
+def test_a_negative_weight_is_named_where_it_has_no_meaning(call):
+    G = karate()
+    G.add_edge(5, 20, weight=-1)
+    with pytest.raises(InvalidInputError, match=r"edge \(5, 20\).*negative"):
+        call(G)
+
+
+@over(COMMUNITY_CALLS | {"test": INFERENCE_CALLS["test"]})
+def test_top_nodes(call):
+    G = nx.davis_southern_women_graph()
+    women = G.graph["top"]
+    arcs = nx.DiGraph((u, v) if (len(u) + len(v)) % 2 else (v, u) for u, v in G.edges)
+    assert call(arcs, top_nodes=iter(women)) == call(G, top_nodes=set(women))
+    for top_nodes, message in [
+        ([*women, "nobody"], "top_nodes has node 'nobody'"),
+        (women[1:], "not bipartite: edge .*neither"),
+        (list(G), "not bipartite: edge .*both"),
+        ("E1", "collection of nodes"),
+    ]:
+        with pytest.raises(InvalidInputError, match=message):
+            call(G, top_nodes=top_nodes)

@@ -79,10 +79,9 @@ def _check_square(shape: tuple[int, ...]) -> None:
 def _read_frame(frame: Any) -> tuple[Sequence[Hashable], np.ndarray]:
     """The sorted labels, and the values with both axes in that order."""
     for name, column in frame.items():
-        if column.dtype.kind not in "biuf" and not all(map(is_number, column)):
+        if column.dtype.kind not in "biuf" and not any(map(is_number, column)):
             raise TypeError(
-                f"G's column {name!r} holds other things than numbers. "
-                "If it names the nodes, make it the index."
+                f"G's column {name!r} holds no numbers. If it names the nodes, make it the index."
             )
     rows, columns = frame.index.tolist(), frame.columns.tolist()
     for axis, labels in ("index", rows), ("columns", columns):

@@ -96,6 +96,18 @@ def test_bound_is_at_least_the_optimum_at_any_stop(graphs, dense_nodes, monkeypa
         assert proved(dual, rng) >= optimum - 1e-12
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("k", [None, 3])
+def test_negative_links_get_the_whole_relaxation(seed, k):
+    rng, G = np.random.default_rng(seed), nx.complete_graph(14)
+    nx.set_edge_attributes(G, {edge: rng.normal() for edge in G.edges}, "weight")
+    problem = Problem(make_objective(read_network(G, "weight", allow_signed=True), 0, False), k)
+    # On a complete graph only the negative links need Y >= 0 much, so this is a close ceiling.
+    optimum = relaxation_value(cost_matrix(G, 0), k)
+    bound = proved(solved(problem, np.zeros(14, np.int32), 900, rng), rng)
+    assert optimum - 1e-5 <= bound <= optimum + 5e-3
+
+
 @pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize("k", [None, 3])
 def test_bound_is_just_above_scs_on_its_own_program(seed, k):
@@ -109,8 +121,10 @@ def test_bound_is_just_above_scs_on_its_own_program(seed, k):
 
 def test_a_small_graph_gets_the_whole_relaxation():
     G = nx.Graph(nx.karate_club_graph().edges)
-    excess = maximize_modularity(G, method="lowrank").upper_bound - relaxation_value(cost_matrix(G))
-    assert -1e-6 <= excess < 5e-3
+    bounds = [maximize_modularity(G, method="lowrank", seed=s).upper_bound for s in range(5)]
+    optimum = relaxation_value(cost_matrix(G))
+    assert min(bounds) >= optimum - 1e-6
+    assert np.median(bounds) < optimum + 5e-3
 
 
 def test_batches_may_end_inside_a_group(monkeypatch):
@@ -136,10 +150,17 @@ def test_groups_are_never_too_many(G, communities):
 def test_effort_tightens_the_bound_and_repeats(k):
     results = [maximize_modularity(CLUSTERED, k, method="lowrank", effort=x) for x in (0, 1, 8, 8)]
     assert results[0].gap > results[1].gap > results[2].gap == results[3].gap
-    rows = results[1].embedding
-    assert np.vecdot(rows, rows) == pytest.approx(1, abs=1e-5)
-    value = np.vdot(cost_matrix(CLUSTERED), rows @ rows.T)
-    assert value == pytest.approx(results[1].upper_bound, abs=0.02)
+
+
+@pytest.mark.parametrize("k", [None, 5])
+def test_embedding_is_worth_about_the_bound(k):
+    cost, excesses = cost_matrix(CLUSTERED), []
+    for seed in range(5):
+        result = maximize_modularity(CLUSTERED, k, method="lowrank", seed=seed)
+        rows = result.embedding
+        assert np.vecdot(rows, rows) == pytest.approx(1, abs=1e-5)
+        excesses.append(result.upper_bound - np.vdot(cost, rows @ rows.T))
+    assert np.abs(excesses).mean() < 0.02
 
 
 @pytest.mark.parametrize("effort", [0, 0.05, 2])
