@@ -111,6 +111,8 @@ class Ladder:
         self._partitions: dict[int, list[Labels]] = {}
         self._agreements: dict[int, list[Floats]] = {}
         self._modularities: dict[int, list[Floats]] = {}
+        self._stabilities: dict[int, Floats] = {}
+        self._mean_modularities: dict[int, Floats] = {}
         self._sizes: dict[int, Floats] = {}
 
     @property
@@ -126,7 +128,7 @@ class Ladder:
         if not any(wanted) or not self.run.monitor.proceed("resampling"):
             return
         jobs = [partial(self._fit_replicate, *job) for job in zip(indices, wanted, strict=True)]
-        found = self.run.each(jobs, self.objective.size)
+        found = self.run.each(jobs, self.objective.size * sum(map(len, wanted)) // 2)
         for own, first, second in zip(wanted[::2], found[::2], found[1::2], strict=True):
             for rung, *fits in zip(own, first, second, strict=False):
                 self._add(rung, fits)
@@ -137,11 +139,11 @@ class Ladder:
 
     def stability(self, rung: int) -> Floats:
         """The mean adjusted Rand index between the replicates."""
-        return np.add.reduce(self._agreements[rung]) / len(self._agreements[rung])
+        return self._stabilities[rung]
 
     def modularity(self, rung: int) -> Floats:
         """The mean value of the replicates' communities on the graph itself, at resolution 1."""
-        return np.maximum(np.add.reduce(self._modularities[rung]) / len(self._partitions[rung]), 0)
+        return self._mean_modularities[rung]
 
     def community_size(self, rung: int) -> Floats:
         """The mean over the nodes of the size of their community, in the first two replicates."""
@@ -192,6 +194,8 @@ class Ladder:
             )
             self._modularities.setdefault(rung, []).append(modularity)
             known.append(labels)
+        self._stabilities[rung] = np.mean(self._agreements[rung], axis=0)
+        self._mean_modularities[rung] = np.maximum(np.mean(self._modularities[rung], axis=0), 0)
         if len(known) == 2:
             sizes = sum(np.bincount(labels).take(labels) for labels in known) / 2
             self._sizes[rung] = np.bincount(self.pieces, sizes) / np.bincount(self.pieces)
