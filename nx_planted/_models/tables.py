@@ -32,6 +32,10 @@ from nx_planted._search.search import Search
 # second share is enough: those are covariances of which the small ones were dropped.
 DENSE_SHARE, THRESHOLDED_SHARE = 0.5, 0.1
 
+# Below this many nodes the spectrum says little. If the weights take few values, as votes do, they
+# are no correlations, and description length can judge them as independent edges.
+FEW_NODES = 50
+
 # Positive covariances have a common factor if all but the first share of them reach the second
 # share of what their rows' means predict. Kernels of distances fall far lower, and are graphs.
 LOW_QUANTILE, LEAST_RATIO = 0.05, 0.25
@@ -50,6 +54,9 @@ UNSUPPORTED_LABEL_COST = 1.5
 # the factors come from a few wild observations or a long memory, groups explain about a quarter.
 EXPLAINED_SHARE = 0.5
 
+# With fewer factors, much of them can be the opposition between groups, which the model leaves out.
+LEAST_DOUBTFUL_FACTORS = 3
+
 # The number of groups changes by this share, until so many numbers in a row have gained nothing.
 COUNT_STEP, PATIENCE = 0.2, 2
 
@@ -67,7 +74,8 @@ def is_table(network: Network) -> bool:
     if network.is_top is not None or n < 4:
         return False
     share = network.links.nnz / (n * (n - 1))
-    if network.is_signed and share >= DENSE_SHARE:
+    is_small_vote = n < FEW_NODES and len(np.unique(network.links.data)) <= n
+    if network.is_signed and share >= DENSE_SHARE and not is_small_vote:
         return True
     if share < (THRESHOLDED_SHARE if network.is_signed else 1):
         return False
@@ -114,9 +122,9 @@ class TableFit:
     @property
     def is_doubtful(self) -> bool:
         """Whether the groups that were found explain too little of what the factors do."""
-        if self._groups is None:
-            return False
         factors = self._factors
+        if self._groups is None or factors.count < LEAST_DOUBTFUL_FACTORS:
+            return False
         common, free = self._groups.loadings[:, -1:], factors.loadings(factors.count)
         least, most = factors.log_likelihood(common), factors.log_likelihood(free)
         return self._groups.log_likelihood - least < EXPLAINED_SHARE * (most - least)

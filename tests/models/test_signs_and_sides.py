@@ -66,6 +66,17 @@ def test_random_signs_are_one_community(negative_share):
     assert "no structure found" in repr(result)
 
 
+@pytest.mark.parametrize(("n", "k", "degree"), [(100, 3, 70), (200, 6, 190)])
+def test_dense_factions_with_many_wrong_signs(n, k, degree):
+    G = factions(n, k, degree, 0.3)
+    assert misclassified(classes(G, k), sdp_communities(G)) <= 4
+
+
+def test_a_few_tribes_that_mostly_know_each_other():
+    G = factions(16, 3, 11, 0)
+    assert misclassified(classes(G, 3), sdp_communities(G)) == 0
+
+
 def test_enemies_alone_form_camps_or_stay_apart():
     G = factions(120, 2, 24, 0)
     G.remove_edges_from([(u, v) for u, v, weight in G.edges(data="weight") if weight > 0])
