@@ -112,7 +112,7 @@ def find_factors(table: Floats, variances: Floats | None, run: Run) -> Factors:
     is_covariance = variances is not None
     if variances is None:
         # The loadings cannot give a negative mean, which would hide the groups' own factors.
-        table = table - min(table.mean(), 0) * (1 - np.eye(len(table)))
+        table = table - min(float(table.mean()), 0) * (1 - np.eye(len(table)))
         table = _scaled(table, _even_scales(table))
     else:
         table = _scaled(table + np.diag(variances), variances**-0.5)
