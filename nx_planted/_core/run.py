@@ -50,7 +50,7 @@ class Run:
         return results[0], results[1]
 
     def watch(self, stage: str, job: Callable[[], First], size: int) -> First:
-        """Run a kernel that obeys `Monitor.must_stop`, while this thread takes time and Ctrl-C."""
+        """Run compiled code, while this thread takes Ctrl-C and sets `Monitor.must_stop` in time."""
         if size < WATCHED_SIZE:
             return job()
         outcome = in_background(job)

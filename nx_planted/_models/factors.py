@@ -6,9 +6,9 @@ the kind of table nor the number of observations has to be known. A longer tail 
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from scipy import linalg
 
 from nx_planted._core.arrays import Floats
 from nx_planted._core.run import Run
@@ -24,7 +24,7 @@ FEW_EIGENVALUES = 11
 # of white noise. Any more is taken for factors.
 MOST_TAIL = 2
 
-# Eigenvalues are computed in float32. Those within this share of the largest are equal.
+# The table is kept in float32. Eigenvalues within this share of the largest are equal.
 ROUNDING = 1e-5
 
 # No node's noise is taken to be below this share of the mean, or near copies would drown the rest.
@@ -116,7 +116,7 @@ def find_factors(table: Floats, variances: Floats | None, run: Run) -> Factors:
         table = _scaled(table, _even_scales(table))
     else:
         table = _scaled(table + np.diag(variances), variances**-0.5)
-    values, vectors = _eigenpairs(table)
+    values, vectors = _eigenpairs(table, run)
     rank = int(np.count_nonzero(values > values[-1] + ROUNDING * np.abs(values).max()))
     # With few observations the table has a low rank, and its null space is no sample of the noise.
     usable = len(values) if _is_exact(vectors[:, :rank]) else rank + 1
@@ -132,12 +132,13 @@ def find_factors(table: Floats, variances: Floats | None, run: Run) -> Factors:
         scales = _even_scales(table - loadings @ loadings.T)
         np.fill_diagonal(table, explained)
     table = _scaled(table, scales)
-    return _beyond_noise(table, *_eigenpairs(table), usable, is_covariance)
+    return _beyond_noise(table, *_eigenpairs(table, run), usable, is_covariance)
 
 
-def _eigenpairs(table: Floats) -> tuple[Floats, Floats]:
+def _eigenpairs(table: Floats, run: Run) -> tuple[Floats, Floats]:
     """Falling eigenvalues, and their vectors."""
-    values, vectors = linalg.eigh(table, driver="evd", check_finite=False)
+    # NumPy's solver lets go of the GIL, so Ctrl-C need not wait for it.
+    values, vectors = run.watch("factors", partial(np.linalg.eigh, table), table.size)
     return values[::-1].astype(np.float64), vectors[:, ::-1]
 
 

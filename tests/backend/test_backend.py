@@ -59,7 +59,7 @@ def test_what_would_be_ignored_is_declined(options):
 @pytest.mark.parametrize(
     ("edge_weight", "options"),
     [
-        (-1, {}),
+        (-float("inf"), {}),
         (float("nan"), {}),
         (1, {"weight": lambda u, v, data: 1}),
         *((1, {"resolution": value}) for value in (-1, 1e200, float("inf"), True)),
@@ -71,3 +71,9 @@ def test_what_would_be_refused_is_declined(function, edge_weight, options):
     for metric in MODULARITY, {"backend": "planted"}:
         with pytest.raises(NotImplementedError):
             function(G, **metric, **options)
+
+
+def test_negative_weights_keep_enemies_apart():
+    G = nx.complete_graph(8)
+    nx.set_edge_attributes(G, {(u, v): 1 if u % 2 == v % 2 else -1 for u, v in G.edges}, "weight")
+    assert leiden_communities(G, **MODULARITY) == [{0, 2, 4, 6}, {1, 3, 5, 7}]
