@@ -12,8 +12,9 @@ from nx_planted._core.run import Run
 
 EPSILON = float(np.finfo(np.float64).eps)
 
-# Columns factored between two looks at the clock. Smaller matrices are factored regardless
-# of the time limit, so that a call that runs out of time still reports its best bound.
+# Columns factored between two looks at the clock; wider panels fall out of the cache. Smaller
+# matrices are factored regardless of the time limit, so that a call that runs out of time still
+# reports its best bound.
 PANEL = 128
 ALWAYS_FACTORED = 2_000
 

@@ -50,7 +50,7 @@ class Run:
         return results[0], results[1]
 
     def watch(self, stage: str, job: Callable[[], First], size: int) -> First:
-        """Run compiled code, while this thread takes Ctrl-C and sets `Monitor.must_stop` in time."""
+        """Run compiled code, while this thread takes Ctrl-C and sets `Monitor.must_stop`."""
         if size < WATCHED_SIZE:
             return job()
         outcome = in_background(job)

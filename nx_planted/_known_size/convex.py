@@ -19,7 +19,7 @@ from nx_planted._relax.boxes import FixedSum
 from nx_planted._relax.spectral_sets import NuclearBall, Point, SpectralSet, Spectraplex
 
 # The first rho, for a cost whose norm about its mean equals the variable's trace.
-FIRST_RHO = 1.5
+FIRST_RHO = 1.0
 
 
 def solve_convex(

@@ -32,7 +32,7 @@ MAX_NODES = 8_000
 LEAST_TOL = 1e-9
 
 MAX_ITERATIONS = 20_000
-OVER_RELAXATION = 1.8
+OVER_RELAXATION = 1.7
 
 # rho aims at this ratio of the primal to the dual residual. It is high since the bound pays for the
 # dual residual in full, and for the primal one only to second order.
@@ -61,7 +61,7 @@ class State:
     boxed: Floats  # Z
     rho: float
     iteration: int = 0
-    age: float = 0.0  # the sum of rho over the iterations, in units of the present rho
+    clock: float = 0.0  # the sum of rho over the iterations
     feedback: DiagonalFeedback | None = None  # only if the box fixes the diagonal
     next_rho_change: int = 2 * CHECK_EVERY
     rule: StoppingRule = field(default_factory=StoppingRule)
@@ -76,7 +76,6 @@ class State:
     def scale_rho(self, factor: float) -> None:
         """Multiply rho by the factor and divide U by it, so that the multiplier rho U stays."""
         self.rho *= factor
-        self.age /= factor
         self.unboxed -= self.boxed
         self.unboxed /= factor
         self.unboxed += self.boxed
@@ -122,6 +121,7 @@ def resume(
     spectral_set, work, last_iteration = program.spectral_set, 0.0, state.iteration + MAX_ITERATIONS
     unprojected = np.empty_like(state.boxed)
     while True:
+        state.rule.prepare(program, state.iteration + 1)
         work += step_work(program)
         point = step(program, state, unprojected)
 
@@ -130,9 +130,16 @@ def resume(
         is_check = state.iteration % CHECK_EVERY == 0
         if is_check or must_stop:
             measures = measure(program, point, unprojected, state.boxed, state.unboxed, state.rho)
-            drift = state.rule.drift(measures.value, state.age)
+            drift = state.rule.drift(measures.value, state.clock)
             bound, status = state.rule.judge(
-                program, measures, drift, state.iteration, tol, goal(point), must_stop, monitor
+                program,
+                measures,
+                state.clock,
+                state.iteration,
+                tol,
+                goal(point),
+                must_stop,
+                monitor,
             )
             if is_check:
                 _adapt_rho(state, measures, drift, tol)
@@ -161,7 +168,7 @@ def step(program: Program, state: State, unprojected: Floats) -> Point:
     point.add_to(state.unboxed, OVER_RELAXATION)
     program.box.project(state.unboxed, state.boxed)
     state.iteration += 1
-    state.age += 1
+    state.clock += state.rho
     return point
 
 

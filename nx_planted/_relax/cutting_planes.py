@@ -37,8 +37,8 @@ FEW_PER_NODE = 2
 # Stars that are grown at each centre in a round, and the violation that pays for their length.
 STAR_TRIES, LEAST_STAR_VIOLATION = 10, 0.02
 
-# Triangles bring new multipliers, which a high rho moves faster. With stars the solution is close to
-# a partition, where a lower one is better.
+# Triangles bring new multipliers, which a high rho moves faster. With stars the solution is close
+# to a partition, where a lower one is better.
 TRIANGLE_RHO, STAR_RHO = 3.0, 0.7
 
 # ADMM stalls at a tolerance of about this many times the rounding error of its cost.
@@ -211,7 +211,7 @@ class CuttingPlanes:
     def _estimate_optimum(self, measures: Measures) -> float:
         """The value less its expected fall, in the program's unit. Also updates `optimum`."""
         drift = self._rule.drift(measures.value, self._steps)
-        self._rule.last_value = measures.value
+        self._rule.checks.append((self._steps, measures.value))
         optimum = max(measures.value - drift, self._program.attained)
         self.optimum = self._scaled.unscale(optimum)
         return optimum

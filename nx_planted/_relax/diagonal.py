@@ -17,17 +17,26 @@ FIRST_GAIN, INTEGRAL_SHARE = 0.25, 0.3
 
 # The gain is too high if an error is at least this share of the last, with the opposite sign. That
 # happens where the box holds whole rows of Y. It then shrinks for good, towards plain ADMM.
-REVERSAL, SHRINKING = 0.95, 0.8
+REVERSAL, SHRINKING = 0.8, 0.8
 
-# Keeps the feedback finite for a node that X has not yet reached.
-LEAST_LEVERAGE = 1e-3
+# The gain also fades by this factor in each iteration. The feedback then has a finite sum, and ADMM
+# converges under such errors.
+FADING = 0.9995
+
+# From this leverage on ADMM's own correction is enough, and more would overshoot.
+ENOUGH_LEVERAGE = 0.3
+
+# An error over its leverage counts up to this many times the diagonal entry. So the feedback stays
+# bounded, for a node that X has not yet reached and while too high a gain shrinks.
+LARGEST_ERROR = 10.0
 
 
 class DiagonalFeedback:
     """The controller's gain, and the last errors of X's diagonal over their leverages."""
 
     def __init__(self, n: int) -> None:
-        self._gain, self._errors = FIRST_GAIN, np.zeros(n)
+        self._gain = FIRST_GAIN
+        self._errors: Floats = np.zeros(n)
 
     def damp(self, unprojected: Floats) -> None:
         """Add the proportional term to the matrix that is to be projected."""
@@ -36,8 +45,8 @@ class DiagonalFeedback:
     def observe(self, left: Floats, right: Floats, boxed: Floats, unboxed: Floats) -> None:
         """Take the errors of X = `left @ right.T`, and add the integral term to U."""
         last, self._errors = self._errors, _scaled_errors(left, right, boxed)
-        if self._errors @ last < -REVERSAL * (last @ last):
-            self._gain *= SHRINKING
+        is_reversed = self._errors @ last < -REVERSAL * (last @ last)
+        self._gain *= SHRINKING if is_reversed else FADING
         _add_to_diagonal(unboxed, INTEGRAL_SHARE * self._gain, self._errors)
 
 
@@ -49,8 +58,10 @@ def _scaled_errors(left: Floats, right: Floats, boxed: Floats) -> Floats:
         for j in range(left.shape[1]):
             entry += left[i, j] * right[i, j]
             leverage += right[i, j] * right[i, j]
-        # At a leverage of 1, ADMM's own correction is all that is needed.
-        errors[i] = (entry - boxed[i, i]) * (1 - leverage) / (leverage + LEAST_LEVERAGE)
+        weakness = 1 / (leverage + 1e-30) - 1 / ENOUGH_LEVERAGE
+        error = (entry - boxed[i, i]) * weakness if weakness > 0 else 0.0
+        limit = LARGEST_ERROR * boxed[i, i]
+        errors[i] = -limit if error < -limit else limit if error > limit else error
     return errors
 
 

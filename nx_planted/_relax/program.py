@@ -116,7 +116,9 @@ def _compare(
             unprojected[i, j] = slack
         spectral_part -= np.float64(sx)
         box_value += np.float64(wz)
-        primal, primal_scale = primal + primal_row, primal_scale + zz
-        dual, dual_scale = dual + dual_row, dual_scale + ww
+        primal += np.float64(primal_row)
+        primal_scale += np.float64(zz)
+        dual += np.float64(dual_row)
+        dual_scale += np.float64(ww)
     primal, dual = primal / (primal_scale + 1e-30), dual / (dual_scale + 1e-30)
     return spectral_part, box_value, math.sqrt(primal), math.sqrt(dual)

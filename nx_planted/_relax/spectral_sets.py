@@ -9,7 +9,7 @@ from scipy import linalg
 
 from nx_planted._core.arrays import Floats
 from nx_planted._relax.scs_cone import MAX_SCS_NODES, ScsProjection
-from nx_planted._relax.tracking import TrackedEigenspace
+from nx_planted._relax.tracking import MIN_SPARE, TrackedEigenspace
 
 # Work is counted in multiply-adds of a float32 matrix product. A full eigendecomposition
 # counts as this many times n^3 of them.
@@ -57,6 +57,9 @@ class SpectralSet(Protocol):
     def project(self, matrix: Floats) -> Point:
         """The nearest member."""
 
+    def look_for_misses(self) -> None:
+        """Search for eigenvectors that inexact projections may have missed."""
+
 
 class PsdCone:
     """Y is positive semidefinite. SCS projects small matrices, and LAPACK those of high rank.
@@ -71,6 +74,7 @@ class PsdCone:
         self._n = len(guess)
         self._space = TrackedEigenspace(guess, rng)
         self._is_restart_due = False
+        self._tracked_work = 0.0  # since the last look for misses
 
     @property
     def work(self) -> float:
@@ -85,6 +89,12 @@ class PsdCone:
         """Have the next projection find the eigenvectors that tracking has missed."""
         self._is_restart_due = True
 
+    def look_for_misses(self) -> None:
+        """Track more vectors, and make the next projection exact unless that doubles the work."""
+        self._space.least_spare += MIN_SPARE
+        if self._tracked_work >= FULL_PROJECTION_WORK * self._n**3:
+            self._is_restart_due, self._tracked_work = True, 0.0
+
     def project(self, matrix: Floats) -> Point:
         if self._is_restart_due and self._space.is_worthwhile:
             self._space.restart(matrix, self._threshold)
@@ -92,6 +102,7 @@ class PsdCone:
         if not self._space.is_worthwhile:
             self._space.release()
             return self._project_fully(matrix)
+        self._tracked_work += self._space.work
         return Point(*self._space.above(matrix, self._threshold))
 
     def _threshold(self, values: Floats) -> float:
@@ -137,6 +148,9 @@ class NuclearBall:
 
     def project(self, matrix: Floats) -> Point:
         return _map_eigenvalues(matrix, self._shrink)
+
+    def look_for_misses(self) -> None:
+        """Its projections are exact."""
 
     def _shrink(self, values: Floats) -> Floats:
         level = max(_simplex_threshold(np.abs(values), self._radius), 0)

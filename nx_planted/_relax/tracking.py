@@ -35,8 +35,8 @@ SEARCHING_CALLS, DIAGONALISE_EVERY = 4, 5
 STEP_SIZE, MOMENTUM = 0.75, 0.5
 
 # The size is too large for this matrix if a move undoes this share of the last one. It then
-# shrinks by the first factor, and otherwise recovers by the second.
-REVERSAL, SHRINKING, RECOVERY = 0.8, 0.7, 1.02
+# shrinks by this factor, and below the least size line searches take over for good.
+REVERSAL, SHRINKING, LEAST_STEP_SIZE = 0.8, 0.7, 0.1
 
 # A fixed step D loses D^T D of the block's orthogonality, which the next must be able to repair.
 # So one whose squares add up to this gives way to a line search.
@@ -58,6 +58,12 @@ class TrackedEigenspace:
         )
 
     @property
+    def _allows_fixed_step(self) -> bool:
+        is_steady = SEARCHING_CALLS <= self._calls < CALLS_PER_EXTRA_STEP
+        is_filled = self._basis.shape[1] == self.width
+        return is_steady and is_filled and self._step_size > LEAST_STEP_SIZE
+
+    @property
     def is_worthwhile(self) -> bool:
         """Whether tracking is cheaper than a full projection."""
         return len(self._basis) > max(FULL_PROJECTION_NODES, 2 * self.width)
@@ -73,9 +79,7 @@ class TrackedEigenspace:
 
         It is `left @ right.T`, where the columns of `right` are orthonormal.
         """
-        is_steady = SEARCHING_CALLS <= self._calls < CALLS_PER_EXTRA_STEP
-        is_full = self._basis.shape[1] == self.width
-        ritz = self._take_fixed_step(matrix) if is_steady and is_full else None
+        ritz = self._take_fixed_step(matrix) if self._allows_fixed_step else None
         if ritz is not None and (self._calls + 1) % DIAGONALISE_EVERY:
             self._calls += 1
             self._threshold = threshold(ritz.diagonal())
@@ -122,8 +126,8 @@ class TrackedEigenspace:
         ritz = basis.T @ image
         moves = basis @ ritz
         _precondition(image, moves, matrix, ritz, self._threshold, self._step_size, last_moves)
-        is_reversed = np.vdot(moves, last_moves) < -REVERSAL * np.vdot(last_moves, last_moves)
-        self._step_size = min(self._step_size * (SHRINKING if is_reversed else RECOVERY), STEP_SIZE)
+        if np.vdot(moves, last_moves) < -REVERSAL * np.vdot(last_moves, last_moves):
+            self._step_size *= SHRINKING
         if not np.vdot(moves, moves) < MAX_SQUARED_MOVE:
             return None
         # B + D - B B^T D is orthonormal to first order. The term B (B^T B - I) / 2 takes out what
@@ -143,7 +147,9 @@ class TrackedEigenspace:
     def _fit_width(self, rank: int) -> None:
         spare = self.least_spare + int(SPARE_SHARE * rank)
         if self.width - rank < spare // 2:
-            self.width = rank + 2 * spare
+            # Room to grow saves later widenings, but must not be what ends the tracking.
+            widest = (len(self._basis) - 1) // 2
+            self.width = max(min(rank + 2 * spare, widest), rank + spare)
         elif self.width - rank > spare + 2 and self._calls > SETTLING_CALLS:
             self.width = rank + spare
             self._basis = self._basis[:, -self.width :].copy()

@@ -221,3 +221,12 @@ def test_spectral_method_finds_every_copy_of_an_eigenvalue(make, restart_work, m
 def test_spectral_method_repeats_on_degenerate_spectra(make, count):
     first, second = (planted_clusters(make(120), count, 2, method="spectral") for _ in range(2))
     assert first == second
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_eigenvalues_that_crowd_the_threshold_do_not_stall_the_proof(seed):
+    G = planted_cluster_graph(200, 4, 40, 0.7, 0.15, seed=seed)
+    result = fit_planted_clusters(G, 4, 40, method="sdp")
+    planted = sum(G.subgraph(nodes).size() for nodes in G.graph["partition"][:4])
+    assert result.upper_bound >= result.objective >= planted
+    assert result.solver.iterations < 500

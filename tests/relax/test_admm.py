@@ -8,9 +8,12 @@ import pytest
 
 from nx_planted import Status, maximize_modularity
 from nx_planted._core.monitor import Monitor
-from nx_planted._relax import admm, partition_program
+from nx_planted._relax import admm, diagonal, partition_program
 from nx_planted._relax.boxes import UnitDiagonal
+from nx_planted._relax.diagonal import DiagonalFeedback
+from nx_planted._relax.program import measure
 from nx_planted._relax.spectral_sets import PsdCone
+from nx_planted._relax.stopping import DRIFT_HORIZON, StoppingRule
 from tests.oracles import cost_matrix, relaxation_value
 
 
@@ -19,7 +22,15 @@ def fresh(n):
     cost = cost_matrix(nx.powerlaw_cluster_graph(n, 3, 0.5, seed=1))
     cone = PsdCone(np.ones((n, 1)), np.random.default_rng(0))
     program = admm.Program(n * cost, cone, UnitDiagonal(np.ones(n), 0.0), n, 0.0)
-    return program, admm.State.at(program, np.eye(n), 0.1)
+    state = admm.State.at(program, np.eye(n), 0.1)
+    state.feedback = DiagonalFeedback(n)
+    return program, state
+
+
+def solved(G, k=None, tol=1e-4, seed=0):
+    result = maximize_modularity(G, k, method="admm", tol=tol, refine=False, seed=seed)
+    assert result.solver.status is Status.CONVERGED
+    return result
 
 
 @pytest.mark.parametrize("n", [20, 70])
@@ -50,6 +61,57 @@ def test_a_solve_resumes_with_another_cost():
     solution = admm.resume(program, state, 1e-4, Monitor())
     assert solution.report.status is Status.CONVERGED
     assert solution.bound == pytest.approx(relaxation_value(program.cost, None), abs=2e-4)
+
+
+def test_measures_follow_their_formulas():
+    program, state = fresh(70)
+    unprojected = np.empty((70, 70))
+    for _ in range(12):
+        point = admm.step(program, state, unprojected)
+    X, Z, U = point.left @ point.right.T, state.boxed, state.unboxed - state.boxed
+    S = state.rho * (X - unprojected)
+    W, norm = program.cost + S, np.linalg.norm
+    measures = measure(program, point, unprojected, Z, state.unboxed, state.rho)
+    assert measures.slack == pytest.approx(S)
+    assert measures.value == pytest.approx(np.vdot(W, Z) - np.vdot(S, X))
+    assert measures.primal == pytest.approx(norm(X - Z) / norm(Z))
+    assert measures.dual == pytest.approx(norm(state.rho * U - W) / norm(W))
+
+
+def test_feedback_on_the_diagonal_reaches_the_same_optimum_sooner(monkeypatch):
+    G = nx.random_geometric_graph(70, 0.3, seed=1)
+    optimum, damped = relaxation_value(cost_matrix(G), None), solved(G)
+    monkeypatch.setattr(diagonal, "FIRST_GAIN", 0.0)
+    plain = solved(G)
+    for result in damped, plain:
+        assert optimum - 1e-6 <= result.upper_bound <= optimum + 1e-4
+    assert damped.solver.iterations < plain.solver.iterations
+
+
+def test_feedback_that_is_too_strong_weakens_itself(monkeypatch):
+    G = nx.random_geometric_graph(70, 0.3, seed=1)
+    expected = solved(G)
+    monkeypatch.setattr(diagonal, "FIRST_GAIN", 4 * diagonal.FIRST_GAIN)
+    result = solved(G)
+    assert result.upper_bound == pytest.approx(expected.upper_bound, abs=1e-4)
+    assert result.solver.iterations < 5 * expected.solver.iterations
+
+
+def test_failed_proofs_lead_to_the_eigenvectors_that_tracking_missed(monkeypatch):
+    parts = [nx.gnm_random_graph(60, 150, seed=seed) for seed in range(3)]
+    G = nx.disjoint_union_all([*parts, nx.empty_graph(10)])  # the block does not reach these ten
+    looked = [solved(G, 4, 1e-3, seed) for seed in range(3)]
+    monkeypatch.setattr(PsdCone, "look_for_misses", lambda _: None)
+    blind = [solved(G, 4, 1e-3, seed) for seed in range(3)]
+    assert looked[0].upper_bound == pytest.approx(blind[0].upper_bound, abs=1e-3)
+    assert sum(r.solver.iterations for r in looked) < sum(r.solver.iterations for r in blind)
+
+
+def test_a_small_oscillation_does_not_set_the_drift():
+    values = {clock: 1000 / clock + 0.005 * (-1) ** (clock // 10) for clock in range(10, 1020, 10)}
+    for now in 1000, 1010:
+        rule = StoppingRule([(clock, value) for clock, value in values.items() if clock < now])
+        assert rule.drift(values[now], now) == pytest.approx(DRIFT_HORIZON * 1000 / now, rel=0.35)
 
 
 def test_a_start_with_every_gain_is_certified():

@@ -106,7 +106,7 @@ def test_closes_the_gap_with_an_embedding_that_keeps_the_triangles(G):
     assert (Y[:, :, None] + Y[:, None, :] - Y).max() < 1.05
 
 
-@pytest.mark.parametrize("calls", [1, 2, 12, 60])
+@pytest.mark.parametrize("calls", [1, 2, 12, 40])
 def test_time_that_runs_out_among_the_cuts_leaves_a_bound(calls, monkeypatch):
     proceed, stages = Monitor.proceed, []
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nx_planted
-from nx_planted._relax import scs_cone
+from nx_planted._relax import scs_cone, tracking
 from nx_planted._relax.boxes import FixedSum
 from nx_planted._relax.scs_cone import MAX_SCS_NODES, ScsProjection
 from nx_planted._relax.spectral_sets import NuclearBall, PsdCone, Spectraplex
@@ -106,6 +106,31 @@ def test_tracking_finds_the_projection_at_any_rank(rank):
         point = cone.project(matrix)
     assert cone._space.is_worthwhile == (rank < 50)
     assert dense(point, 100) == pytest.approx(positive_part(matrix), abs=1e-6)
+
+
+@pytest.mark.parametrize("lowest", [-3, -30, -300])
+def test_fixed_steps_follow_a_moving_matrix(lowest, monkeypatch):
+    """Every call is checked, diagonalised or not. The lowest eigenvalue can make steps unstable."""
+    searches, improve = [], tracking._improve
+    monkeypatch.setattr(tracking, "_improve", lambda *args: searches.append(1) or improve(*args))
+    rng = np.random.default_rng(0)
+    axes = np.linalg.qr(symmetric(100, rng))[0]
+    values = np.r_[9, 9, rng.uniform(1, 9, 8), lowest, -rng.uniform(1, 3, 89)]
+    matrix, change = (axes * values) @ axes.T, 1e-6 * symmetric(100, rng)
+    cone = PsdCone(np.ones((100, 1)), rng)
+    for call in range(390):
+        matrix += change
+        point = cone.project(matrix)
+        if call >= 380:
+            assert dense(point, 100) == pytest.approx(positive_part(matrix), abs=3e-4)
+    assert (len(searches) < 100) == (lowest > -300)
+
+
+def test_the_positive_part_of_a_nearly_diagonal_matrix_is_right_to_first_order():
+    diagonal = np.diag([-3, -1, -1, 0.5, 2, 2, 7])
+    matrix = diagonal + 1e-4 * symmetric(7, np.random.default_rng(0))
+    part = tracking._positive_part(matrix + 4 * np.eye(7), 4.0)
+    assert part == pytest.approx(positive_part(matrix), abs=1e-6)
 
 
 def is_nearest(matrix, projection, members):
