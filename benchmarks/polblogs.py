@@ -23,7 +23,7 @@ def read_blogs(path):
 
 def as_in_the_talk(fit, G, **model):
     """The program without a constraint from k, and then k-means with two centres."""
-    result = fit(G, method="admm", refine=False, **model)
+    result = fit(G, method="admm", refine=False, tol=1e-4, **model)
     labels = KMeans(2, n_init=10, random_state=0).fit_predict(result.embedding)
     return list(nx.utils.groups(dict(zip(result.nodes, labels, strict=True))).values())
 

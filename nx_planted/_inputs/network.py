@@ -9,7 +9,7 @@ import networkx as nx
 import numpy as np
 from scipy import sparse
 
-from nx_planted._core.arrays import Flags, Labels
+from nx_planted._core.arrays import Flags, Floats, Labels
 from nx_planted._core.errors import InvalidInputError
 from nx_planted._core.labels import components
 from nx_planted._inputs.graphs import read_graph
@@ -59,8 +59,12 @@ class Network:
     def links(self) -> sparse.csr_array:
         """The symmetric part of `adjacency`, without loops."""
         links = symmetric_part(self.adjacency) if self.directed else self.adjacency
-        loops = links.diagonal()
-        return canonical(links - sparse.diags_array(loops) if loops.any() else links)
+        return canonical(links - sparse.diags_array(self.loops) if self.loops.any() else links)
+
+    @cached_property
+    def loops(self) -> Floats:
+        """The diagonal of `adjacency`."""
+        return self.adjacency.diagonal()
 
     @cached_property
     def components(self) -> Labels:
@@ -92,9 +96,10 @@ def read_network(
         )
     if directed and not allow_directed:
         raise nx.NetworkXNotImplemented("not implemented for directed type")
-    if not directed and (loops := adjacency.diagonal()).any():
-        adjacency = canonical(adjacency + sparse.diags_array(loops))
     network = Network(nodes, adjacency, unit, directed)
+    if not directed and network.loops.any():
+        doubled = canonical(adjacency + sparse.diags_array(network.loops))
+        network = replace(network, adjacency=doubled)
     return network if top_nodes is None else _with_sides(network, top_nodes)
 
 
@@ -106,7 +111,7 @@ def _with_sides(network: Network, top_nodes: Iterable[Hashable]) -> Network:
     is_within = is_top.repeat(np.diff(adjacency.indptr)) == is_top.take(adjacency.indices)
     if is_within.any():
         entry = int(is_within.argmax())
-        edge = edge_finder(nodes, adjacency.indptr, adjacency.indices)(entry)
+        edge = edge_finder(nodes, nodes, adjacency.indptr, adjacency.indices)(entry)
         ends = "both of its ends" if is_top[adjacency.indices[entry]] else "neither of its ends"
         raise InvalidInputError(f"G is not bipartite: edge {edge!r} has {ends} in top_nodes")
     if network.directed:

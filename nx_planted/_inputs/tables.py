@@ -58,7 +58,7 @@ def read_table(
     if weight is None:
         entries.data[entries.data != 0] = 1
     unit = normalize(
-        entries.data, edge_finder(nodes, entries.indptr, entries.indices), allow_signed
+        entries.data, edge_finder(nodes, nodes, entries.indptr, entries.indices), allow_signed
     )
     adjacency = canonical(entries)
     if is_symmetric(adjacency):

@@ -15,9 +15,11 @@ EdgeAt = Callable[[int], tuple[Hashable, Hashable]]
 _NUMBERS = (Real, Decimal, np.bool_)
 
 
-def edge_finder(nodes: Sequence[Hashable], indptr: Integers, indices: Integers) -> EdgeAt:
-    """The function that names the edge of an entry of a CSR matrix."""
-    return lambda at: (nodes[int(np.searchsorted(indptr, at, "right")) - 1], nodes[indices[at]])
+def edge_finder(
+    rows: Sequence[Hashable], columns: Sequence[Hashable], indptr: Integers, indices: Integers
+) -> EdgeAt:
+    """The function that names the edge of an entry of a CSR matrix with these nodes."""
+    return lambda at: (rows[int(np.searchsorted(indptr, at, "right")) - 1], columns[indices[at]])
 
 
 def is_number(value: object) -> bool:

@@ -58,7 +58,7 @@ def _tempered(network: Network) -> Network:
 def _trimmed(network: Network) -> Network:
     """The graph without loops, its outliers lowered to the next weight."""
     adjacency = network.adjacency
-    if adjacency.diagonal().any():
+    if network.loops.any():
         adjacency = adjacency.copy()
         adjacency.data[adjacency.tocoo().row == adjacency.indices] = 0
         adjacency.eliminate_zeros()

@@ -95,7 +95,7 @@ def _has_common_factor(table: Floats, variances: Floats) -> bool:
 
 def _variances(network: Network) -> Floats | None:
     """The diagonal, if no entry is larger than a covariance could be."""
-    variances, links = network.adjacency.diagonal() / 2, network.links
+    variances, links = network.loops / 2, network.links
     if network.directed or variances.min() <= 0:
         return None
     limits = variances.take(links.indices) * variances.repeat(np.diff(links.indptr))

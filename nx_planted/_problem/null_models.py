@@ -50,11 +50,13 @@ def make_objective(
         penalties = np.logical_not(degree_corrected) * scales * piece_weights(network, pieces)
         weights += _weights(network, (np.ones(len(network)),) * 2, pieces, penalties)
     data = kept_from_zero(links.data / total, links.data)
-    return Objective(links.indptr, links.indices, data, weights, float(adjacency.trace()) / total)
+    return Objective(links.indptr, links.indices, data, weights, float(network.loops.sum()) / total)
 
 
 def kept_from_zero(values: Floats, signs: Floats) -> Floats:
     """The values, changed in place to be at least `LEAST_LINK` in size, with these signs."""
+    if values.min(initial=1) >= LEAST_LINK:
+        return values
     np.abs(values, out=values)
     return np.copysign(np.maximum(values, LEAST_LINK, out=values), signs, out=values)
 

@@ -143,7 +143,7 @@ def test_the_report_covers_every_component(monkeypatch):
 def test_tol_is_relative_above_one(monkeypatch):
     tolerances, relax = [], partition_program._relax_cost
     monkeypatch.setattr(
-        partition_program, "_relax_cost", lambda *args: tolerances.append(args[3]) or relax(*args)
+        partition_program, "_relax_cost", lambda *args: tolerances.append(args[4]) or relax(*args)
     )
     result = maximize_modularity(nx.karate_club_graph(), 2, resolution=50, method="admm", tol=1e-3)
     assert tolerances == [pytest.approx(1e-3 * abs(result.objective), rel=0.05)]
