@@ -17,7 +17,7 @@ Second = TypeVar("Second")
 DEFAULT_WORKERS = 2
 
 # Below this many nodes and entries, passing the GIL back and forth costs more than it gains.
-PARALLEL_SIZE = 12_000
+PARALLEL_SIZE = 6_000
 
 # From this many, a kernel that makes many passes takes over a tenth of a second. It is then watched
 # at these intervals.

@@ -47,7 +47,7 @@ GENERATION_BUDGET = 60_000
 NODES_PER_GENERATION = 10
 
 # On small graphs it ends when this many generations in a row have gained nothing.
-SMALL_GENERATIONS, SMALL_PATIENCE, SMALL_GAIN = 8, 4, 1e-11
+SMALL_GENERATIONS, SMALL_PATIENCE, SMALL_GAIN = 16, 5, 1e-11
 
 # On large ones, generations that gain less than `LARGE_GAIN` may cost only so much in all.
 LARGE_GENERATIONS, LARGE_PATIENCE_BUDGET, LARGE_GAIN = 3, 35_000, 1e-4
@@ -96,7 +96,7 @@ LARGE_COMPONENT_SHARE, LARGE_COMPONENT_NODES, FEW_COMPONENTS = 0.05, 20, 5
 
 # Choosing a model: the replicates of a contending scale number about `REPLICATE_BUDGET` over the
 # graph's size, within the range. From `COARSENED_SIZE` there are two, whose scales share work.
-REPLICATE_BUDGET = 60_000
+REPLICATE_BUDGET = 40_000
 LEAST_REPLICATES, MOST_REPLICATES = 6, 16
 COARSENED_SIZE = 1_000_000
 
