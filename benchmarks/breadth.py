@@ -5,6 +5,7 @@ import os
 import resource
 import signal
 import threading
+from itertools import islice
 from time import perf_counter
 
 import matplotlib.pyplot as plt
@@ -16,7 +17,7 @@ from sklearn.neighbors import kneighbors_graph
 import nx_planted
 from benchmarks.common import apart, header, row, sections, timed
 from benchmarks.synthetic import planted_array
-from nx_planted import plotting
+from nx_planted import Constraints, plotting
 
 SIZES = 3_000, 30_000
 
@@ -25,6 +26,29 @@ def _dense_weighted(n):
     """A complete graph with about as many edges as the others have nodes and edges, times ten."""
     points = np.random.default_rng(0).standard_normal((int((20 * n) ** 0.5), 2))
     return nx.from_numpy_array(np.exp(-np.square(points[:, None] - points).sum(axis=2)))
+
+
+def _signed(n):
+    """Four factions, with a tenth of the signs flipped."""
+    G, rng = nx.gnm_random_graph(n, 5 * n, seed=1), np.random.default_rng(0)
+    for u, v, data in G.edges(data=True):
+        data["weight"] = 1 if (u % 4 == v % 4) == (rng.random() < 0.9) else -1
+    return G
+
+
+def _constrained(G, k=None, **constraints):
+    return nx_planted.sdp_communities(G, k, constraints=Constraints(**constraints))
+
+
+def _known(parts):
+    """A fiftieth of the nodes with their communities."""
+    return {x: i for i, part in enumerate(parts) for x in islice(part, 1 + len(part) // 50)}
+
+
+def _pairs(G):
+    nodes = list(G)
+    pairs = list(zip(nodes[::40], nodes[7::40], strict=False))
+    return {"together": pairs[::2], "apart": pairs[1::2]}
 
 
 FAMILIES = {
@@ -40,7 +64,9 @@ FAMILIES = {
     "strings": lambda n: nx.relabel_nodes(
         nx.powerlaw_cluster_graph(n, 3, 0.5, seed=1), "user{}".format
     ),
+    "signed": _signed,
 }
+NOT_FOR_LOUVAIN = "dense weighted", "signed"
 METRIC = (
     {"metric": "modularity"}
     if "metric" in inspect.signature(nx.community.leiden_communities).parameters
@@ -55,6 +81,13 @@ CALLS = {
     "backend": lambda G, _: nx.community.leiden_communities(G, seed=0, backend="planted", **METRIC),
     "fit_planted_partition, k = 4": lambda G, _: nx_planted.fit_planted_partition(G, 4),
     "maximize_modularity": lambda G, _: nx_planted.maximize_modularity(G),
+    "effort=0": lambda G, _: nx_planted.modularity_sdp_communities(G, effort=0),
+    "sizes of 12 to 18": lambda G, _: _constrained(G, min_size=12, max_size=18),
+    "together and apart": lambda G, _: _constrained(G, **_pairs(G)),
+    "known labels": lambda G, parts: _constrained(G, 4, fixed=_known(parts)),
+    "sdp_hierarchy": lambda G, _: nx_planted.sdp_hierarchy(G),
+    "node_stability": nx_planted.node_stability,
+    "community_summary": nx_planted.community_summary,
     "community_test, 4 trials": lambda G, _: nx_planted.community_test(G, trials=4),
     "membership_probabilities": nx_planted.membership_probabilities,
     "planted_clusters": lambda G, _: nx_planted.planted_clusters(G, 3, 10),
@@ -62,31 +95,35 @@ CALLS = {
     "dense_subgraph_test": lambda G, _: nx_planted.dense_subgraph_test(G, 10),
     "misclassified": lambda G, parts: nx_planted.misclassified(parts, ({node} for node in G)),
     "adjacency_matrix": lambda G, parts: plotting.adjacency_matrix(G, parts, ax=plt.Figure().gca()),
+    "network": lambda G, parts: plotting.network(G, parts, ax=plt.Figure().gca()),
 }
 
 
 def families(_):
-    """Seconds at 30,000 nodes, and in brackets the growth from 3,000."""
+    """Seconds at 30,000 nodes, and in brackets the growth from 3,000. A dash is a refusal."""
     graphs = [[make(n) for n in SIZES] for make in FAMILIES.values()]
     inputs = [[(G, nx_planted.modularity_sdp_communities(G, 4)) for G in pair] for pair in graphs]
     header("call", *FAMILIES)
     for name, call in CALLS.items():
         cells = []
-        for small, large in inputs:
+        for family, (small, large) in zip(FAMILIES, inputs, strict=True):
+            if (name, family) == ("Louvain", "signed"):
+                cells.append("-")
+                continue
             try:
                 base, seconds = (
                     min(timed(call, *small)[1] for _ in range(2)),
                     timed(call, *large)[1],
                 )
                 cells.append(f"{seconds:.2f} ({seconds / base:.0f})")
-            except nx.NetworkXNotImplemented:
+            except (nx.NetworkXNotImplemented, nx_planted.InvalidInputError):
                 cells.append("-")
         row(name, *cells)
 
 
 def beside_louvain(_):
     """Louvain's time over that of the default calls at 1,600 nodes, where it is closest."""
-    graphs = {name: make(1600) for name, make in FAMILIES.items() if name != "dense weighted"}
+    graphs = {name: make(1600) for name, make in FAMILIES.items() if name not in NOT_FOR_LOUVAIN}
     header("call", *graphs)
     bases = [timed(CALLS["Louvain"], G, None, repeats=5)[1] for G in graphs.values()]
     for name in "sdp_communities", "modularity_sdp_communities":
@@ -137,6 +174,14 @@ LONG_WORK = {
     "lowrank": (nx_planted.maximize_modularity, 500_000, 20, {}),
     "lowrank, k = 4": (nx_planted.maximize_modularity, 500_000, 20, {"k": 4}),
     "choosing the model": (nx_planted.fit_planted_partition, 500_000, 20, {}),
+    "sizes": (nx_planted.maximize_modularity, 500_000, 20, {"constraints": Constraints(12, 18)}),
+    "known labels": (
+        nx_planted.fit_planted_partition,
+        500_000,
+        20,
+        {"k": 10, "constraints": Constraints(fixed={node: node % 10 for node in range(100)})},
+    ),
+    "effort=100": (nx_planted.maximize_modularity, 100_000, 20, {"effort": 100}),
     "exact": (nx_planted.maximize_modularity, 80, 10, {"method": "exact"}),
     "cuts": (nx_planted.maximize_modularity, 2000, 10, {"method": "cuts"}),
     "sdp": (nx_planted.dense_subgraph, 3000, 100, {"size": 30, "method": "sdp"}),

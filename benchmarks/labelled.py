@@ -7,12 +7,12 @@ from unittest import mock
 
 import networkx as nx
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse
 from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score, roc_auc_score
 
 import nx_planted
 from benchmarks import tools
-from benchmarks.common import header, load, load_truth, load_whole, row, sections, timed
+from benchmarks.common import header, load, load_truth, load_whole, row, sections
 from benchmarks.synthetic import as_labels, matched, two_level_array
 
 FAMILIES = {
@@ -24,15 +24,10 @@ FAMILIES = {
     "knn-pbmc knn-segmentation",
 }
 WHOLE = "college-", "cora-", "news-", "knn-", "primary-school", "pubmed"
-UNLABELLED = "power", "ca-GrQc", "pgp", "as-22july06", "ca-CondMat", "email-Enron"
 
 
 def default(G, seed, **options):
     return nx_planted.sdp_communities(G, seed=seed, **options)
-
-
-def quick(G, seed):
-    return default(G, seed, method="lowrank")
 
 
 METHODS = {
@@ -94,7 +89,9 @@ def left_out(arguments):
             mock.patch("nx_planted._models.replicates.SHAPE", setting[0]),
             mock.patch("nx_planted._models.stability.MODULARITY_POWER", setting[1]),
         ):
-            tables[setting] = {x: score(*pair, quick) for x, pair in graphs(arguments.data).items()}
+            tables[setting] = {
+                x: score(*pair, default) for x, pair in graphs(arguments.data).items()
+            }
     header("left out", "shape, power", "AMI", "ARI")
     held = {}
     for family, names in FAMILIES.items():
@@ -169,24 +166,5 @@ def stability(arguments):
         row(name, mostly, f"{np.mean([roc_auc_score(x, doubt) for x in moved if x.any()]):.3f}")
 
 
-def speed(arguments):
-    """Seconds above 1,000 nodes, without ADMM, as medians of three seeds."""
-    large = {name: G for name, (G, _) in graphs(arguments.data).items() if len(G) > 1000}
-    large |= {name: load(arguments.data, name) for name in UNLABELLED}
-    quick(large["cora"], 0)
-    header("graph", "nodes", "sdp_communities", "Louvain", "ratio")
-    ratios = {}
-    for name, G in large.items():
-        ours, theirs = (
-            np.median([timed(method, G, seed)[1] for seed in range(3)])
-            for method in (quick, tools.networkx_louvain)
-        )
-        ratios[name] = ours / theirs
-        row(name, f"{len(G):,}", f"{ours:.2f}", f"{theirs:.2f}", f"{ratios[name]:.2f}")
-    labelled = [ratio for name, ratio in ratios.items() if name not in UNLABELLED]
-    row("geometric mean, labelled", "", "", "", f"{stats.gmean(labelled):.2f}")
-    row("geometric mean, all", "", "", "", f"{stats.gmean(list(ratios.values())):.2f}")
-
-
 if __name__ == "__main__":
-    sections(__doc__, [agreement, left_out, given_k, seeds, hierarchy, stability, speed])
+    sections(__doc__, [agreement, left_out, given_k, seeds, hierarchy, stability])

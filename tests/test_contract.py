@@ -1,12 +1,22 @@
 """What every public function does with its input."""
 
+import _thread
 import copy
+import dataclasses
+import inspect
+import os
 import pickle
 import random
+import re
+import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial
+from itertools import count
 from types import SimpleNamespace
 
 import networkx as nx
@@ -18,13 +28,16 @@ from scipy import sparse
 
 import nx_planted as planted
 from nx_planted import InvalidInputError
+from nx_planted._core.monitor import Monitor
 from nx_planted._inputs.network import read_network
 from nx_planted._inputs.partitions import read_partition
 
 
 def halves(G):
-    nodes = sorted(G) if isinstance(G, nx.Graph) else list(range(np.shape(G)[0]))
-    return [nodes[:17], nodes[17:]]
+    nodes = list(G) if isinstance(G, nx.Graph) else list(range(np.shape(G)[0]))
+    with suppress(TypeError):
+        nodes = sorted(nodes)
+    return [half for half in (nodes[:17], nodes[17:]) if half]
 
 
 def memberships(G, **options):
@@ -62,6 +75,7 @@ COMMUNITY_CALLS = {
 }
 UNDIRECTED_CALLS = {
     "clusters": partial(planted.planted_clusters, num_clusters=2, cluster_size=5),
+    "fit clusters": lambda G, **options: planted.fit_planted_clusters(G, 2, 5, **options).labels,
     "subgraph": partial(planted.dense_subgraph, size=5),
     "subgraph test": partial(planted.dense_subgraph_test, size=5),
     "reduction": lambda G, **options: list(planted.reduce_planted_clique(G, **options).edges),
@@ -80,6 +94,7 @@ DESCRIBING_CALLS = {
     "matrix": partial(picture, partial(planted.plotting.adjacency_matrix, colorbar=False)),
 }
 CALLS = SEEDED_CALLS | DESCRIBING_CALLS
+ODD_NAMES = [object(), "one", (2, "b"), frozenset({3}), 4.5, b"five", -6, 10**30, *range(8, 34)]
 
 
 def over(calls):
@@ -216,22 +231,23 @@ def test_threads_agree_and_nothing_is_printed(call, capfd):
 
 @over(UNDIRECTED_CALLS)
 def test_directed_graphs_are_refused(call):
-    for G in karate(create_using=nx.DiGraph), sparse.triu(nx.adjacency_matrix(karate())):
+    arcs = karate(create_using=nx.DiGraph)
+    for G in arcs, nx.MultiDiGraph(arcs), sparse.triu(nx.adjacency_matrix(karate())):
         with pytest.raises(nx.NetworkXNotImplemented):
             call(G)
 
 
-@over(COMMUNITY_CALLS)
-def test_an_asymmetric_array_is_a_directed_graph(call):
+@over(COMMUNITY_CALLS | INFERENCE_CALLS | DESCRIBING_CALLS)
+def test_an_asymmetric_array_and_a_multidigraph_are_directed_graphs(call):
     G = karate(create_using=nx.DiGraph)
     G.add_edge(4, 4, weight=3)
-    assert call(nx.to_scipy_sparse_array(G, nodelist=range(34))) == call(G)
+    array = nx.to_scipy_sparse_array(G, nodelist=range(34))
+    assert call(array) == call(nx.MultiDiGraph(G)) == call(G)
 
 
 @over(COMMUNITY_CALLS)
 def test_any_hashable_nodes_come_back(call):
-    names = [object(), "one", (2, "b"), frozenset({3}), 4.5, b"five", -6, 10**30, *range(8, 34)]
-    G = nx.relabel_nodes(karate(), dict(enumerate(names)))
+    G = nx.relabel_nodes(karate(), dict(enumerate(ODD_NAMES)))
     communities = call(G)
     assert {id(node) for community in communities for node in community} == set(map(id, G))
     assert nx.community.is_partition(G, communities)
@@ -371,9 +387,13 @@ def test_a_number_beyond_float64_is_named(call, name, value):
     DESCRIBING_CALLS
     | {
         "initial": lambda G, x: planted.maximize_modularity(G, initial=x).initial_objective,
+        "fit": lambda G, x: planted.fit_planted_partition(G, initial=x).initial_objective,
+        "sdp": lambda G, x: planted.sdp_communities(G, initial=x, effort=0),
+        "modularity": lambda G, x: planted.modularity_sdp_communities(G, initial=x, effort=0),
         "stability": partial(planted.node_stability, replicates=4),
         "memberships": lambda G, x: planted.membership_probabilities(G, x)[2].tolist(),
-        "misclassified": lambda G, x: planted.misclassified(planted.maximize_modularity(G), x),
+        "found": lambda G, x: planted.misclassified(planted.maximize_modularity(G), x),
+        "truth": lambda G, x: planted.misclassified(x, planted.maximize_modularity(G)),
     }
 )
 def test_every_form_of_a_partition_gives_one_answer(call):
@@ -436,7 +456,7 @@ def test_a_bad_table_is_named(call):
             call(table)
 
 
-@over(COMMUNITY_CALLS)
+@over(COMMUNITY_CALLS | DESCRIBING_CALLS | {"stability": INFERENCE_CALLS["stability"]})
 def test_signed_graphs_keep_their_answer_in_any_form_and_unit(call):
     def signed(unit):
         G = karate(lambda weight: weight * unit)
@@ -455,7 +475,7 @@ def test_a_negative_weight_is_named_where_it_has_no_meaning(call):
         call(G)
 
 
-@over(COMMUNITY_CALLS | {"test": INFERENCE_CALLS["test"]})
+@over(COMMUNITY_CALLS | {name: INFERENCE_CALLS[name] for name in ("test", "stability")})
 def test_top_nodes(call):
     G = nx.davis_southern_women_graph()
     women = G.graph["top"]
@@ -469,3 +489,322 @@ def test_top_nodes(call):
     ]:
         with pytest.raises(InvalidInputError, match=message):
             call(G, top_nodes=top_nodes)
+
+
+def axes():
+    return Figure().subplots()
+
+
+# Every public function that a graph can reach, with its result as it comes.
+RAW_CALLS = {
+    "sdp_communities": planted.sdp_communities,
+    "modularity_sdp_communities": planted.modularity_sdp_communities,
+    "fit_planted_partition": planted.fit_planted_partition,
+    "maximize_modularity": planted.maximize_modularity,
+    "sdp_hierarchy": planted.sdp_hierarchy,
+    "community_test": partial(planted.community_test, trials=9),
+    "node_stability": INFERENCE_CALLS["stability"],
+    "membership_probabilities": lambda G: planted.membership_probabilities(G, halves(G)),
+    "community_summary": lambda G: planted.community_summary(G, halves(G)),
+    "misclassified": lambda G: planted.misclassified(halves(G), planted.maximize_modularity(G)),
+    "planted_clusters": lambda G: planted.planted_clusters(G, 1, min(len(G), 3) or 1),
+    "fit_planted_clusters": lambda G: planted.fit_planted_clusters(G, 1, min(len(G), 3) or 1),
+    "dense_subgraph": lambda G: planted.dense_subgraph(G, min(len(G), 3) or 1),
+    "dense_subgraph_test": lambda G: planted.dense_subgraph_test(G, min(len(G), 3) or 1),
+    "reduce_planted_clique": planted.reduce_planted_clique,
+    "network": lambda G: planted.plotting.network(G, halves(G), ax=axes()),
+    "adjacency_matrix": lambda G: planted.plotting.adjacency_matrix(G, halves(G), ax=axes()),
+    "cluster_matrix": lambda G: planted.plotting.cluster_matrix(
+        planted.maximize_modularity(G), ax=axes()
+    ),
+    "hierarchy": lambda G: planted.plotting.hierarchy(planted.sdp_hierarchy(G), ax=axes()),
+}
+COMMUNITY_FUNCTIONS = {name: RAW_CALLS[name] for name in list(RAW_CALLS)[:4]}
+FREE_CALLS = {name: call for name, call in COMMUNITY_CALLS.items() if not name.endswith(", k")}
+
+
+def sets_of(result):
+    return getattr(result, "communities", result)
+
+
+def leaves(value):
+    """Everything in a result that is no container, and any empty set."""
+    if dataclasses.is_dataclass(value):
+        names = [field.name for field in dataclasses.fields(value) if field.name[0] != "_"]
+        value = [getattr(value, name) for name in names]
+    elif isinstance(value, nx.Graph):
+        value = [value.graph, *value.nodes(data=True), *value.edges(data=True)]
+    if isinstance(value, dict):
+        value = list(value.items())
+    if isinstance(value, list | tuple) or (isinstance(value, set) and value):
+        return [leaf for item in value for leaf in leaves(item)]
+    return [value]
+
+
+def assert_plain(result):
+    assert not [leaf for leaf in leaves(result) if isinstance(leaf, np.generic | set)]
+
+
+def test_no_public_function_is_left_out():
+    public = {
+        name
+        for module in (planted, planted.plotting)
+        for name in module.__all__
+        if inspect.isfunction(getattr(module, name))
+    }
+    without_a_graph = {"planted_cluster_graph", "recovery_limits", "phase_region", "phase_diagram"}
+    assert public == RAW_CALLS.keys() | without_a_graph
+
+
+@pytest.mark.parametrize("name", RAW_CALLS)
+@pytest.mark.parametrize(
+    "G",
+    [
+        nx.empty_graph(1),
+        nx.empty_graph(20),
+        nx.Graph([(0, 0)]),
+        nx.Graph([(0, 1)]),
+        karate(lambda _: 0),
+        nx.disjoint_union_all([nx.complete_graph(4)] * 4 + [nx.empty_graph(3)]),
+        nx.complete_graph(20),
+        nx.star_graph(20),
+        nx.cycle_graph(20),
+        nx.graph_atlas(674),
+        nx.relabel_nodes(karate(), dict(enumerate(ODD_NAMES))),
+        karate(np.float32),
+    ],
+    ids="node empty loop edge zeros pieces complete star cycle atlas names numpy".split(),
+)
+def test_odd_graphs_and_ties_end_in_python_numbers_and_no_empty_set(name, G):
+    assert_plain(RAW_CALLS[name](G))
+
+
+def test_theory_and_the_generator_give_python_numbers():
+    model = np.int64(60), np.int8(2), np.int32(30), np.float32(0.5), np.float64(0.1)
+    assert_plain(planted.recovery_limits(*model))
+    assert_plain(planted.planted_cluster_graph(*model, seed=1))
+
+
+@pytest.mark.parametrize("name", RAW_CALLS)
+def test_null_graph_in_every_function(name):
+    call, G = RAW_CALLS[name], nx.Graph()
+    if name == "dense_subgraph_test":
+        with pytest.raises(InvalidInputError, match=r"^size"):
+            call(G)
+    elif name == "community_test":
+        assert call(G) == (0, 1)
+    elif name == "community_summary":
+        assert not any(call(G).values())
+    elif name == "sdp_hierarchy":
+        assert [level.communities for level in call(G).levels] == [[]]
+    elif name in planted.plotting.__all__:
+        call(G)
+    else:
+        assert not sets_of(call(G))
+
+
+@over(COMMUNITY_FUNCTIONS)
+@pytest.mark.parametrize("k", [None, np.int8(3)])
+def test_no_weight_gives_singletons_or_k_groups(call, k):
+    for G in nx.empty_graph(34), karate(lambda _: 0):
+        result = call(G, k)
+        assert len(sets_of(result)) == (k or 34)
+        assert getattr(result, "objective", 0) == getattr(result, "upper_bound", 0) == 0
+
+
+@over(FREE_CALLS)
+def test_no_community_spans_components_and_isolated_nodes_are_alone(call):
+    assert len(call(nx.empty_graph(5))) == 5
+    G = nx.disjoint_union_all([karate(), nx.path_graph(3), nx.empty_graph(2)])
+    communities = call(G)
+    assert nx.community.is_partition(G, communities)
+    assert all(nodes <= nx.node_connected_component(G, min(nodes)) for nodes in communities)
+
+
+@pytest.mark.parametrize("name", COMMUNITY_FUNCTIONS)
+@pytest.mark.parametrize("value", [0, 0.1, 3])
+def test_communities_are_connected_at_a_given_penalty_or_resolution(name, value):
+    G = nx.gnm_random_graph(50, 55, seed=1)
+    result = RAW_CALLS[name](G, **{"resolution" if "modularity" in name else "penalty": value})
+    assert all(nx.is_connected(G.subgraph(nodes)) for nodes in sets_of(result))
+
+
+@over(COMMUNITY_FUNCTIONS)
+def test_k_given_on_a_disconnected_graph(call):
+    G = nx.disjoint_union_all([nx.complete_graph(3)] * 4)
+    assert [len(nodes) for nodes in sets_of(call(G, 2))] == [6, 6]
+    G.add_nodes_from([20, 21])
+    assert nx.community.is_partition(G, communities := sets_of(call(G, 2)))
+    assert len(communities) == 2
+
+
+@over(
+    {
+        "clusters": lambda G: set().union(*planted.planted_clusters(G, 2, 17)),
+        "fit clusters": UNDIRECTED_CALLS["fit clusters"],
+        "subgraph": partial(planted.dense_subgraph, size=34),
+        "stability": INFERENCE_CALLS["stability"],
+        "memberships": memberships,
+        "summary": lambda G: set().union(*summary(G, leaders=34)["leading_nodes"]),
+        "reduction": lambda G: nx.get_node_attributes(
+            planted.reduce_planted_clique(G, ell=20), "parent"
+        ).values(),
+    }
+)
+def test_any_hashable_nodes_come_back_from_the_other_functions(call):
+    G = nx.relabel_nodes(karate(), dict(enumerate(ODD_NAMES)))
+    assert set(map(id, call(G))) == set(map(id, G))
+
+
+@over(
+    {
+        "stability": partial(planted.node_stability, replicates=4),
+        "memberships": lambda G, x: {
+            node: row.tolist() for node, row in planted.membership_probabilities(G, x).items()
+        },
+        "clusters": lambda G, _: planted.planted_clusters(G, 2, 5),
+        "subgraph": lambda G, _: planted.dense_subgraph(G, 5),
+    }
+    | DESCRIBING_CALLS
+)
+def test_a_data_frame_names_its_nodes_in_the_other_functions(call):
+    G = nx.relabel_nodes(karate(), str)
+    frame = nx.to_pandas_adjacency(G)
+    assert call(frame, halves(G)) == call(frame.iloc[::-1], halves(G)) == call(G, halves(G))
+
+
+@pytest.mark.parametrize("create_using", [nx.Graph, nx.DiGraph])
+def test_a_loop_counts_as_in_networkx(create_using):
+    G = karate(create_using=create_using)
+    G.add_edge(3, 3, weight=6)
+    fit = planted.maximize_modularity(G)
+    same = planted.fit_planted_partition(G, penalty=fit.penalty, degree_corrected=True)
+    for result in fit, same:
+        assert result.objective == pytest.approx(nx.community.modularity(G, result.communities))
+    inner = [G.subgraph(nodes).size("weight") for nodes in fit.communities]
+    assert planted.community_summary(G, fit)["inner_weight"] == pytest.approx(inner)
+
+
+@over({name: COMMUNITY_CALLS[name] for name in ("sdp", "fit")})
+@pytest.mark.parametrize("unit", [1e-300, 1e300])
+def test_a_given_penalty_is_in_the_unit_of_the_weights(call, unit):
+    assert call(karate(lambda w: w * unit), penalty=0.4 * unit) == call(karate(), penalty=0.4)
+
+
+@pytest.mark.parametrize("name", COMMUNITY_FUNCTIONS)
+def test_a_bad_k_or_scale_is_named_with_its_value(name):
+    scale = "resolution" if "modularity" in name else "penalty"
+    for argument, value in *(("k", k) for k in (0, 35, 2.0, True)), (scale, -1), (scale, np.nan):
+        with pytest.raises(InvalidInputError, match=f"^{argument} .*{re.escape(repr(value))}"):
+            RAW_CALLS[name](karate(), **{argument: value})
+
+
+@pytest.mark.parametrize("value", [0, 35, 2.0, True])
+@pytest.mark.parametrize(
+    "call",
+    [
+        partial(planted.planted_clusters, cluster_size=1),
+        partial(planted.fit_planted_clusters, cluster_size=1),
+        planted.dense_subgraph,
+        planted.dense_subgraph_test,
+    ],
+)
+def test_a_bad_count_or_size_of_clusters_is_named_with_its_value(call, value):
+    with pytest.raises(InvalidInputError, match=f"(num_clusters|size).*{value}"):
+        call(karate(), value)
+
+
+@over(
+    {name: lambda G, x, f=f: f(G, initial=x) for name, f in COMMUNITY_FUNCTIONS.items()}
+    | {"stability": planted.node_stability, "memberships": planted.membership_probabilities}
+    | DESCRIBING_CALLS
+    | {"misclassified": lambda G, x: planted.misclassified(planted.maximize_modularity(G), x)}
+)
+def test_a_bad_partition_is_named_wherever_one_is_taken(call):
+    for bad in [range(20), range(19, 34)], [0] * 33, [np.nan] * 34, 3:
+        with pytest.raises(InvalidInputError, match=r"^(initial|communities|found)"):
+            call(karate(), bad)
+
+
+@pytest.mark.parametrize(
+    ("call", "method"),
+    [
+        *(
+            (call, method)
+            for call in (*COMMUNITY_FUNCTIONS.values(), planted.sdp_hierarchy)
+            for method in ("admm", "cuts", "exact")
+        ),
+        *(
+            (UNDIRECTED_CALLS[name], method)
+            for name in ("clusters", "fit clusters", "subgraph")
+            for method in ("sdp", "nuclear", "mle")
+        ),
+        (UNDIRECTED_CALLS["subgraph test"], "scan"),
+    ],
+)
+def test_too_large_names_the_memory_and_a_method_that_works(call, method):
+    path = sparse.eye_array(20_000, k=1) + sparse.eye_array(20_000, k=-1)
+    with pytest.raises(InvalidInputError, match=f"method='{method}'.*GB of memory") as caught:
+        call(path, method=method)
+    call(karate(), method=re.findall(r"Use method='(\w+)'", str(caught.value))[0])
+
+
+@over({name: call for name, call in SEEDED_CALLS.items() if name != "reduction"})
+def test_ctrl_c_is_raised_and_the_next_call_works(call, monkeypatch, request):
+    # A shell starts its background jobs with SIGINT ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
+    expected, steps, proceed = call(karate()), count(), Monitor.proceed
+
+    def interrupting(self, stage):
+        if next(steps) == 1:
+            _thread.interrupt_main()
+        return proceed(self, stage)
+
+    monkeypatch.setattr(Monitor, "proceed", interrupting)
+    with pytest.raises(KeyboardInterrupt):
+        call(karate())
+    assert call(karate()) == expected
+
+
+def answers_on_a_view_of_strings():
+    G = nx.relabel_nodes(karate(), str)
+    view = G.subgraph(set(G) - {"11"})
+    return {name: call(view) for name, call in CALLS.items()}
+
+
+def test_another_process_with_another_hash_seed_gives_the_same_answers():
+    code = (
+        "import pickle, runpy, sys\n"
+        "answers = runpy.run_path(sys.argv[1])['answers_on_a_view_of_strings']()\n"
+        "pickle.dump(answers, sys.stdout.buffer)"
+    )
+    environment = os.environ | {"PYTHONHASHSEED": "4321"}
+    output = subprocess.check_output([sys.executable, "-c", code, __file__], env=environment)
+    assert pickle.loads(output) == answers_on_a_view_of_strings()
+
+
+MODEL = {"n": 20, "num_clusters": 2, "cluster_size": 10, "p": 0.5, "q": 0.1}
+
+
+@pytest.mark.parametrize("call", [planted.planted_cluster_graph, planted.recovery_limits])
+def test_a_bad_model_is_named_and_a_tiny_q_works(call):
+    for name in "pq":
+        for value in -0.1, 1.1, np.nan:
+            with pytest.raises(InvalidInputError, match=f"^{name} .*{value}"):
+                call(**MODEL | {name: value})
+    with pytest.raises(InvalidInputError, match="do not fit"):
+        call(**MODEL | {"cluster_size": 11})
+    call(**MODEL | {"q": 1e-20})
+
+
+def test_seeds_of_the_generator():
+    test_seeds(lambda _, seed: list(planted.planted_cluster_graph(**MODEL, seed=seed).edges))
+
+
+def test_a_bad_phase_is_named():
+    with pytest.raises(InvalidInputError, match=r"^alpha .*nan"):
+        planted.phase_region(np.nan, 0.5)
+    for call in partial(planted.phase_region, 0.3, 0.5), planted.plotting.phase_diagram:
+        with pytest.raises(InvalidInputError, match=r"^problem .*'other'"):
+            call(problem="other")
