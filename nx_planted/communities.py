@@ -70,7 +70,8 @@ def sdp_communities(
         "cuts" adds triangle inequalities to ADMM, for a far tighter bound.
         "exact" finds and proves the optimum of a small graph.
     refine : bool
-        False skips the local search after rounding the relaxation.
+        False skips the refinement of the rounded solution. Local search still gives ADMM its
+        start and helps to choose the model, and the best of these partitions comes back.
     initial : sets of nodes, Clustering, mapping from node to label, or array of labels, optional
         A partition to start from. The answer is never worse. An array is in the order of `G`.
     tol : float

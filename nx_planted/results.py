@@ -101,16 +101,16 @@ class Clustering(_Labelled):
 
     def __repr__(self) -> str:
         count = len(self.communities) - self._isolated
-        shape = f"{len(self.labels)} nodes in {_communities(count)}"
+        shape = f"{_nodes(len(self.labels))} in {_communities(count)}"
         if self._isolated:
-            shape += f" and {self._isolated} isolated node{'s' * (self._isolated > 1)}"
+            shape += f" and {_nodes(self._isolated, 'isolated ')}"
         if self._found_no_structure:
             return f"<Clustering of {shape}: no structure found>"
-        bound = "proved optimal" if self.is_optimal else f"upper_bound={self.upper_bound:.4f}"
+        bound = "proved optimal" if self.is_optimal else f"upper_bound={self.upper_bound:z.4f}"
         return f"<Clustering of {shape}: {self._named_objective()}, {bound}>"
 
     def _named_objective(self) -> str:
-        value = f"{self.objective:.4f}"
+        value = f"{self.objective:z.4f}"
         if isinstance(self.penalty, dict):
             return f"planted objective={value} with a penalty for each component"
         if not self.degree_corrected:
@@ -182,7 +182,7 @@ class PlantedClusters(_Labelled):
 
     def __repr__(self) -> str:
         bound = "proved optimal" if self.is_optimal else f"upper_bound={self.upper_bound:.6g}"
-        shape = f"{len(self.clusters)} of {max(map(len, self.clusters), default=0)} nodes"
+        shape = f"{len(self.clusters)} of {_nodes(max(map(len, self.clusters), default=0))}"
         return f"<PlantedClusters, {shape}: inner weight={self.objective:.6g}, {bound}>"
 
 
@@ -227,6 +227,10 @@ class Hierarchy:
     def __repr__(self) -> str:
         counts = ", ".join(str(len(level.communities)) for level in self.levels)
         return f"<Hierarchy of {counts} communities: best={self.best}>"
+
+
+def _nodes(count: int, kind: str = "") -> str:
+    return f"{count} {kind}node{'s' * (count != 1)}"
 
 
 def _communities(count: int) -> str:

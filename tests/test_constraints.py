@@ -7,7 +7,11 @@ import pytest
 
 import nx_planted as planted
 from nx_planted import Constraints, InvalidInputError
+from nx_planted._inputs.network import read_network
 from nx_planted._problem import packing
+from nx_planted._problem.null_models import make_objective
+from nx_planted._problem.problem import Problem
+from nx_planted._problem.sizes import Sizes
 from tests.oracles import meets, unordered
 
 KARATE = nx.karate_club_graph()
@@ -172,3 +176,41 @@ def test_other_refusals():
         )
     with pytest.raises(InvalidInputError, match="at most 10,000,000 pairs"):
         planted.sdp_communities(nx.path_graph(5000), constraints=Constraints(apart=[range(5000)]))
+
+
+@pytest.mark.parametrize("k", [None, 10])
+def test_pairs_and_triples_fill_equal_teams(k):
+    together = [range(3), range(3, 6), *(range(i, i + 2) for i in range(6, 120, 2))]
+    constraints = {"min_size": 12, "max_size": 12, "together": together}
+    found = planted.modularity_sdp_communities(SOCIAL, k, constraints=Constraints(**constraints))
+    assert holds(found, k, **constraints)
+    assert nx.community.modularity(SOCIAL, found) > 0.1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_pairs_apart_that_the_graph_knows_nothing_of(seed):
+    pairs = np.random.default_rng(seed).integers(600, size=(1400, 2))
+    apart = pairs[pairs[:, 0] % 3 != pairs[:, 1] % 3].tolist()
+    G = nx.gnm_random_graph(600, 1800, seed=seed)
+    found = planted.modularity_sdp_communities(G, 3, constraints=Constraints(apart=apart))
+    assert holds(found, 3, apart=apart)
+
+
+def test_teams_are_made_of_whole_cliques():
+    teams = planted.sdp_communities(nx.ring_of_cliques(24, 5), constraints=Constraints(12, 18))
+    assert [len({node // 5 for node in team}) for team in teams] == [3] * 8
+
+
+def test_a_chosen_k_is_dropped_if_a_group_is_far_above_the_greatest_size():
+    rng, groups = np.random.default_rng(0), np.repeat(range(4), [60, 10, 10, 10])
+    table = np.corrcoef(rng.normal(size=(4, 500))[groups] + rng.normal(size=(90, 500)))
+    found = planted.fit_planted_partition(table, constraints=Constraints(max_size=25))
+    assert found.k is None
+    assert all(len({groups[node] == 0 for node in team}) == 1 for team in found.communities)
+
+
+def test_a_packing_follows_its_guide():
+    network = read_network(nx.path_graph(12), None)
+    problem = Problem(make_objective(network, 1, True), None, Sizes(np.ones(12, int), 4, 4))
+    guide = np.arange(12) % 3
+    assert packing.pack(problem, guide).labels.tolist() == guide.tolist()

@@ -575,9 +575,7 @@ def test_no_public_function_is_left_out():
     ],
     ids=str,
 )
-def test_odd_graphs_and_ties_end_in_python_numbers_and_no_empty_set(name, G, request):
-    if name == "network" and len(G) == 1:
-        request.applymarker(pytest.mark.xfail(raises=IndexError, reason="a 1 x 1 COO product"))
+def test_odd_graphs_and_ties_end_in_python_numbers_and_no_empty_set(name, G):
     assert_plain(RAW_CALLS[name](G))
 
 
@@ -741,11 +739,7 @@ def test_a_bad_partition_is_named_wherever_one_is_taken(call):
             for name in ("clusters", "fit clusters", "subgraph")
             for method in ("sdp", "nuclear", "mle")
         ),
-        pytest.param(
-            UNDIRECTED_CALLS["subgraph test"],
-            "scan",
-            marks=pytest.mark.xfail(reason="it names the methods of planted_clusters"),
-        ),
+        (UNDIRECTED_CALLS["subgraph test"], "scan"),
     ],
 )
 def test_too_large_names_the_memory_and_a_method_that_works(call, method):

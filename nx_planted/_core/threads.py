@@ -1,5 +1,7 @@
 """Using several cores without letting the number of cores decide the answer."""
 
+# scikit-learn is imported on first use. If the main thread has ended, that needs this loaded.
+import concurrent.futures.thread  # noqa: F401
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence

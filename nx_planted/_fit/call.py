@@ -22,7 +22,12 @@ from nx_planted._fit.options import Options
 from nx_planted._fit.parts import Part
 from nx_planted._fit.plan import plan, plan_survey
 from nx_planted._fit.requests import Request, Task
-from nx_planted._fit.restriction import first_feasible, restricted, restricted_start
+from nx_planted._fit.restriction import (
+    first_feasible,
+    restricted,
+    restricted_start,
+    suited_to_sizes,
+)
 from nx_planted._inputs.constraints import Rules, read_constraints
 from nx_planted._inputs.network import Graph, Network, read_network
 from nx_planted._inputs.partitions import as_sets, largest_first, read_partition
@@ -148,7 +153,7 @@ def _choose(
     is_blank = not (task.k or model.resolution.any())
     if rules and is_blank and (found := classify(task, rules, options, run)):
         return found[0], None, found[1]
-    return model, selection, None
+    return suited_to_sizes(model, task.k, rules) if rules else model, selection, None
 
 
 def _read_initial(options: Options, network: Network, tasks: list[Task]) -> Labels | None:

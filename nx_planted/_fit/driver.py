@@ -18,6 +18,7 @@ from nx_planted._fit.plan import Plan, Relaxer
 from nx_planted._fit.record import Record
 from nx_planted._fit.relaxations import Relaxed, cut_and_round, relax_and_round, relax_over_groups
 from nx_planted._problem.bound import Bound
+from nx_planted._problem.packing import pack
 from nx_planted._problem.problem import Problem
 from nx_planted._relax.partition_program import relax_by_admm
 from nx_planted._search.population import evolve
@@ -120,6 +121,9 @@ def solve(
     for rival in known.rivals:
         is_alike = count_of(rival) == count_of(searched.labels) and not run.monitor.timed_out
         searched.offer([rival], margin=plan.tol if is_alike else 0)
+    if run.monitor.timed_out and problem.sizes:  # there may have been no time to meet them
+        packings = (pack(searched.problem, x) for x in (*relaxed.partitions, *known.rivals))
+        searched.offer(x.labels for x in packings if x.labels is not None)
     searched.tidy()
     if k == problem.k:
         return Solution(relaxed, searched, prover, run, plan)

@@ -34,7 +34,7 @@ DOUBTFUL_SHARE = 0.02
 
 @dataclass(frozen=True)
 class Relaxed:
-    """Feasible partitions from a relaxation, with its bound and a way to make its embedding.
+    """Partitions from a relaxation, with its bound and a way to make its embedding.
 
     `is_search` marks the multilevel search, which has no end of its own: refinement continues it.
     """

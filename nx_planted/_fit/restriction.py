@@ -9,14 +9,28 @@ from nx_planted._core.errors import InvalidInputError
 from nx_planted._core.labels import count_of, lift
 from nx_planted._core.run import Run
 from nx_planted._inputs.constraints import Rules, clash
+from nx_planted._models.model import Model
 from nx_planted._problem.packing import pack
 from nx_planted._problem.problem import Problem
 from nx_planted._problem.sizes import Sizes
 from nx_planted._search.aggregation import contract
+from nx_planted._search.repair import MOST_STEPS, repair
 from nx_planted._search.search import Search
 
 # Where backtracking gives up, so many searches on the graph itself may find a feasible partition.
-GUIDED_TRIES = 4
+GUIDED_TRIES = 2
+
+# A chosen model stands if the communities of its fit miss their sizes by less than this factor.
+SIZE_SLACK = 1.2
+
+
+def suited_to_sizes(chosen: Model, given_k: int | None, rules: Rules) -> Model:
+    """The chosen model, without what it says of communities that the sizes rule out."""
+    sizes = np.bincount(chosen.fit)
+    if np.median(sizes[chosen.fit]) * SIZE_SLACK < rules.least:
+        # The penalty that parts small communities would press their unions to the least size.
+        return replace(chosen, k=given_k, resolution=np.minimum(chosen.resolution, 1))
+    return replace(chosen, k=given_k) if sizes.max() > SIZE_SLACK * rules.most else chosen
 
 
 def restricted(problem: Problem, rules: Rules) -> Problem:
@@ -57,7 +71,8 @@ def first_feasible(
     if packing.is_complete:
         raise clash(f"{names} leave no place for node {node!r}")
     for _ in range(GUIDED_TRIES):
-        if problem.admits(labels := Search(problem, run).from_finer()):
+        labels = repair(problem, Search(problem, run).from_finer(), MOST_STEPS, run.rng)
+        if problem.admits(labels):
             return problem.k, labels
     raise InvalidInputError(
         f"the search found no partition that meets {names}, though there may be one. Node {node!r} "

@@ -132,7 +132,7 @@ class Rules:
         n, count = len(self.nodes), count_of(self.groups)
         if not (k or -(-n // self.most)) * self.least <= n <= (k or n) * self.most:
             sets = f"k={k} communities" if k else "communities"
-            sizes = f"{self.least} to {self.most}"
+            sizes = f"{self.least} to {self.given.max_size}"
             if self.least == 1 or not self.given.max_size:
                 sizes = f"at most {self.most}" if self.least == 1 else f"at least {self.least}"
             raise clash(f"{n:,} nodes do not divide into {sets} of {sizes}")

@@ -72,7 +72,8 @@ def _check_square(shape: tuple[int, ...]) -> None:
     if len(shape) != 2 or shape[0] != shape[1]:
         raise InvalidInputError(
             f"G must be a square array, got shape {shape}. If its rows and columns are two kinds "
-            "of node, make the graph with nx.bipartite.from_biadjacency_matrix and give top_nodes."
+            "of node, make the graph with "
+            "nx.bipartite.from_biadjacency_matrix(scipy.sparse.csr_array(G)), and give top_nodes."
         )
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -13,6 +14,11 @@ from nx_planted._inputs.matrices import canonical
 
 # A link of this weight bars its ends from sharing a community. It outweighs every penalty.
 BARRED = -1e150
+
+
+def is_bar(weights: Any) -> Any:
+    """Whether each weight, which may be a sum of links, holds a bar."""
+    return weights <= BARRED / 2
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,7 @@ class Objective:
     @cached_property
     def has_bars(self) -> bool:
         """Whether any two nodes must stay apart."""
-        return self.is_signed and bool(self.data.min() <= BARRED / 2)
+        return self.is_signed and bool(is_bar(self.data.min()))
 
     @property
     def has_attraction(self) -> bool:
@@ -64,12 +70,12 @@ class Objective:
     @cached_property
     def links(self) -> sparse.csr_array:
         """The sparse part of C. It is 0 on barred pairs, which no feasible partition counts."""
-        return self._matrix(self.data * (self.data > BARRED / 2) if self.has_bars else self.data)
+        return self._matrix(self.data * ~is_bar(self.data) if self.has_bars else self.data)
 
     @cached_property
     def bars(self) -> sparse.csr_array:
         """The pairs that must stay apart."""
-        return self._matrix(self.data) <= BARRED / 2
+        return is_bar(self._matrix(self.data))
 
     @cached_property
     def positive_links(self) -> sparse.csr_array:

@@ -33,11 +33,13 @@ class Packing:
     stuck_at: int = 0
 
 
-def pack(problem: Problem) -> Packing:
-    """Search for any feasible partition. No node may be above the greatest size."""
-    n, bars = len(problem), problem.objective.bars
-    sizes = problem.sizes or Sizes(np.ones(n, np.int64), 1, n)
-    if not problem.k and sizes.least == 1:
+def pack(problem: Problem, guide: Labels | None = None) -> Packing:
+    """Search for any feasible partition. No node may be above the greatest size.
+
+    The nodes that fill up the communities come in the order of their labels in the `guide`.
+    """
+    n, bars, sizes = len(problem), problem.objective.bars, problem.limits
+    if not problem.k and sizes.least == 1 and guide is None:
         return Packing(singletons(n))
     counts = sizes.possible_counts
     if problem.k:
@@ -49,25 +51,29 @@ def pack(problem: Problem) -> Packing:
     order = order[np.argsort(-sizes.counts[order], kind="stable")].astype(np.int32)
     allowed = LEAST_STEPS + STEPS_PER_ENTRY * (n + bars.nnz)
     steps_left, is_complete, stuck_at = TRIES * allowed, True, 0
-    for k in dict.fromkeys(chain(counts[len(counts) // 2 :][:1], counts[:1], counts[::-1])):
+    first = counts[len(counts) // 2 if sizes.least > 1 else 0 :][:1]
+    for k in dict.fromkeys(chain(first, counts[:1], counts[::-1])):
         if steps_left <= 0:
             return Packing(None, False, stuck_at)
         labels, loads = np.full(n, -1, np.int32), np.zeros(k, np.int64)
         limits = sizes.counts, sizes.least, sizes.most, allowed
         deepest, steps = _backtrack(bars.indptr, bars.indices, order, *limits, labels, loads)
         if deepest == len(order):
-            return Packing(_filled(labels, loads, sizes))
+            return Packing(_filled(labels, loads, sizes, labels if guide is None else guide))
         steps_left -= steps + n
         is_complete, stuck_at = is_complete and steps < allowed, int(order[deepest])
     return Packing(None, is_complete, stuck_at)
 
 
-def _filled(labels: Labels, loads: Integers, sizes: Sizes) -> Labels:
+def _filled(labels: Labels, loads: Integers, sizes: Sizes, guide: Labels) -> Labels:
     """Bring each community up to the least size, and then one after another to the greatest."""
     wanted = np.maximum(loads, sizes.least)
     room, spare = sizes.most - wanted, sizes.total - wanted.sum()
     wanted += np.clip(spare - (room.cumsum() - room), 0, room)
-    labels[labels < 0] = singletons(len(loads)).repeat(wanted - loads)
+    free = np.flatnonzero(labels < 0)
+    labels[free[np.argsort(guide[free], kind="stable")]] = singletons(len(loads)).repeat(
+        wanted - loads
+    )
     return labels
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from nx_planted._core.arrays import Flags, Integers, Labels
 from nx_planted._core.labels import components, count_of, members_of, renumber, singletons
 from nx_planted._problem.bound import Bound
-from nx_planted._problem.objective import BARRED, Objective
+from nx_planted._problem.objective import Objective, is_bar
 from nx_planted._problem.sizes import Sizes
 
 
@@ -41,6 +41,11 @@ class Problem:
         """Whether a community can always be cut, at no loss, where no positive link crosses."""
         return not (self.k or self.objective.has_attraction or self._least_size > 1)
 
+    @property
+    def limits(self) -> Sizes:
+        """The `sizes`, or if there are none those that every partition meets."""
+        return self.sizes or Sizes(np.ones(len(self), np.int64), 1, len(self))
+
     def unconstrained(self) -> "Problem":
         """The same objective, bars included, over partitions of any number and sizes."""
         return Problem(self.objective)
@@ -55,7 +60,7 @@ class Problem:
             return False
         if self.sizes and not self.sizes.allow(self.sizes.of(labels)):
             return False
-        return not self.objective.has_bars or bool(self.objective.inside(labels).min() > BARRED / 2)
+        return not self.objective.has_bars or not is_bar(self.objective.inside(labels).min())
 
     def best(self, partitions: Iterable[Labels]) -> Labels:
         """The partition of the highest value, the first among equals. Feasible ones come first."""

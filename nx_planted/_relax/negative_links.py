@@ -8,7 +8,7 @@ import numpy as np
 
 from nx_planted._core.arrays import Floats, Integers, Labels
 from nx_planted._core.kernels import kernel
-from nx_planted._problem.objective import BARRED
+from nx_planted._problem.objective import is_bar
 from nx_planted._problem.problem import Problem
 
 # The rate of a link's multiplier, as a share of its weight. More slows the rows down.
@@ -30,7 +30,7 @@ class NegativeLinks:
         if not objective.is_signed:
             return
         nodes = np.arange(len(labels)).repeat(np.diff(objective.indptr))
-        is_negative, is_barred = objective.data < 0, objective.data < BARRED / 2
+        is_negative, is_barred = objective.data < 0, is_bar(objective.data)
         floors = np.where(is_barred, -np.inf, self.weights)
         # A bar has no weight of its own, so it takes the mean of a link's at its lighter end.
         typical = objective.row_sizes / unit / np.maximum(np.diff(objective.indptr), 1)

@@ -11,6 +11,7 @@ from nx_planted._problem.objective import Objective
 from nx_planted._problem.problem import Problem
 from nx_planted._search.aggregation import contract
 from nx_planted._search.cycle import cycle
+from nx_planted._search.repair import MOST_STEPS, repair
 
 # Random starts for grouping the communities; their graph is tiny beside the nodes'.
 MERGE_STARTS = 3
@@ -22,18 +23,25 @@ FIRST_PRICE, PRICE_GROWTH = 0.25, 5.0
 # Up to this many nodes a single one matters, and steps are cheap, so the price rises more gently.
 GENTLE_NODES, GENTLE_GROWTH = 2_000, 2.0
 
+# Where moves fail, a repair gets about as much work as they took, in passes over the graph.
+REPAIR_PASSES = 50
+
 
 def resize(problem: Problem, labels: Labels, run: Run) -> Labels:
     """Make a partition feasible. Only under sizes or bars can that fail."""
     labels = _recount(problem, labels, run)
     if problem.admits(labels):
         return labels
-    if not problem.sizes:
-        return cycle(problem, labels, run)
-    labels = _fit_sizes(problem, problem.sizes.total, labels, run)
-    counts = problem.sizes.possible_counts
-    if problem.k or problem.admits(labels) or not counts:
+    if problem.sizes:
+        labels = _fit_sizes(problem, problem.sizes.total, labels, run)
+    else:
+        labels = cycle(problem, labels, run)
+    counts = problem.limits.possible_counts
+    if problem.admits(labels) or not counts or run.monitor.timed_out:
         return labels
+    if problem.k:
+        steps = min(REPAIR_PASSES * problem.objective.size, MOST_STEPS)
+        return repair(problem, labels, steps, run.rng)
     # Single moves can always even out a number of communities that is possible at all.
     k = min(max(int(labels.max()) + 1, counts[0]), counts[-1])
     return resize(replace(problem, k=k), labels, run)

@@ -46,7 +46,7 @@ INNER_BUDGET = Generations(most=1, patience=1, least_gain=0.0)
 class Search:
     """Local search for the best partition of a problem.
 
-    Work is split into two streams with generators of their own, whatever the number of cores.
+    Each job has a generator of its own, so the number of cores decides nothing.
     """
 
     problem: Problem
@@ -66,7 +66,7 @@ class Search:
         return replace(self, problem=self.problem.scaled(factor))
 
     def resize(self, labels: Labels) -> Labels:
-        """Make a partition feasible."""
+        """Make a partition feasible. Only under sizes or bars can that fail."""
         return resize(self.problem, labels, self.run)
 
     def polish(self, labels: Labels) -> Labels:

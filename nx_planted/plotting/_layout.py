@@ -83,7 +83,7 @@ def place_nodes(links: sparse.csr_array, discs: Labels, centres: Points) -> Poin
 
     attraction = links.tocoo(copy=True)
     attraction.data[discs[attraction.row] != discs[attraction.col]] *= OUTER_ATTRACTION
-    degrees = attraction @ np.ones(len(discs))
+    degrees = np.bincount(attraction.row, attraction.data, len(discs))
     attraction.data /= np.maximum(degrees[attraction.row], np.finfo(float).tiny)
     for remaining in reversed(range(ROUNDS)):
         wanted, points = points, np.empty_like(places)

@@ -6,9 +6,11 @@ from collections.abc import Hashable
 import numpy as np
 from scipy import special, stats
 
-from nx_planted._core.arguments import Seed, check_choice, check_integer, check_number
+from nx_planted._core.arguments import Seed, check_choice, check_integer, check_number, check_size
 from nx_planted._core.errors import InvalidInputError
+from nx_planted._exact.pair_program import BYTES_PER_PAIR
 from nx_planted._inputs.network import Graph, read_network
+from nx_planted._known_size.plan import MAX_MLE_NODES
 from nx_planted.clusters import fit_planted_clusters
 from nx_planted.results import Significance
 
@@ -72,6 +74,8 @@ def dense_subgraph_test(
             raise InvalidInputError("the linear test needs q: one estimated from G gives no power")
         return Significance(float(edges), float(stats.binom.sf(edges - 1, pairs, q)))
 
+    if method == "scan":  # or the refusal would name the methods of `planted_clusters`
+        check_size(method, n, MAX_MLE_NODES, BYTES_PER_PAIR, "recovery")
     found = fit_planted_clusters(
         links, 1, size, method=FINDERS[method], time_limit=time_limit, progress=progress, seed=seed
     ).objective
