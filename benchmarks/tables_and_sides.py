@@ -21,6 +21,19 @@ SHAPES = (100, 60), (100, 400), (300, 150), (1000, 250)
 # sizes and the loadings are uneven.
 GROUPS = [(3, 0.08, False), (3, 0.25, True), (10, 0.1, True), (10, 0.25, False)]
 
+# The groups' sizes, the number of observations, and the share of the variance that is a group's.
+SMALL = [
+    ([2, 2], 500, 0.45),
+    ([3, 3], 500, 0.35),
+    ([3, 3, 3], 100, 0.35),
+    ([4, 4], 100, 0.35),
+    ([4, 3, 2], 100, 0.35),
+    ([5, 5, 5, 5], 100, 0.35),
+]
+
+# The groups' sizes, and the share of the variance that is noise.
+CLEAN = [([2] * 20, 0.04), ([5] * 20, 0.07), ([20] * 20, 0.07), ([40, 20, 10, 5, 5, 3, 2], 0.02)]
+
 # The sizes of the sides, the number of groups, the mean degree and the share of random edges.
 BIPARTITE = [
     (30, 40, 3, 8, 0.3),
@@ -44,6 +57,17 @@ def correlations(n, observations, k, share, is_uneven, common, seed):
     series = own * rng.standard_normal((k, observations))[groups]
     series += shared * rng.standard_normal(observations)
     series += (1 - share - common_share) ** 0.5 * rng.standard_normal((n, observations))
+    return np.corrcoef(series), groups
+
+
+def blocks(sizes, observations, share, common, seed):
+    """The sample correlations of groups of the given sizes, and the groups."""
+    rng, groups = np.random.default_rng(seed), np.repeat(range(len(sizes)), sizes)
+    common_share, spread = common
+    shared = common_share**0.5 * (1 + spread * rng.uniform(-1, 1, (len(groups), 1)))
+    series = share**0.5 * rng.standard_normal((len(sizes), observations))[groups]
+    series += shared * rng.standard_normal(observations)
+    series += (1 - share - common_share) ** 0.5 * rng.standard_normal(series.shape)
     return np.corrcoef(series), groups
 
 
@@ -102,11 +126,32 @@ def tables(_):
     row("mean", "", "", *(f"{x:.2f}" for x in np.mean(rows, axis=0)))
 
 
+def _recovered(sizes, observations, share, common, count):
+    drawn = (blocks(sizes, observations, share, common, seed) for seed in range(count))
+    return sum(_agreement(truth, sdp_communities(table)) == 1 for table, truth in drawn)
+
+
+def small(_):
+    """Small correlation tables: how many of 20 get exactly their groups."""
+    header("groups", "observations", *(f"common factor: {name}" for name in COMMON_FACTORS))
+    for sizes, observations, share in SMALL:
+        counts = (_recovered(sizes, observations, share, x, 20) for x in COMMON_FACTORS.values())
+        row(" + ".join(map(str, sizes)), observations, *counts)
+
+
+def clean(_):
+    """Very clean correlation tables of 500 observations: how many of 5 get exactly their groups."""
+    header("series", "groups", "noise", *(f"common factor: {name}" for name in COMMON_FACTORS))
+    for sizes, rest in CLEAN:
+        counts = (_recovered(sizes, 500, 1 - rest - x[0], x, 5) for x in COMMON_FACTORS.values())
+        row(sum(sizes), len(sizes), rest, *counts)
+
+
 def noise(_):
     """Correlation tables without groups: how many of 20 are one community."""
     header("series", "observations", *(f"common factor: {name}" for name in COMMON_FACTORS))
     seeds = itertools.count()
-    for shape in SHAPES:
+    for shape in (*SHAPES, (4, 100), (6, 500), (10, 30), (20, 100)):
         counts = []
         for common in COMMON_FACTORS.values():
             drawn = (correlations(*shape, 1, 0, False, common, next(seeds))[0] for _ in range(20))
@@ -136,4 +181,4 @@ def sides(_):
 
 
 if __name__ == "__main__":
-    sections(__doc__, [tables, noise, sides], data=False)
+    sections(__doc__, [tables, small, clean, noise, sides], data=False)

@@ -12,6 +12,7 @@ import numpy as np
 
 from nx_planted._core.arrays import Floats
 from nx_planted._core.run import Run
+from nx_planted._models.small_tables import count_by_simulation
 
 # A factor clears the noise's edge by this many units of Tracy and Widom's law.
 EDGE_MARGIN = 2.0
@@ -35,6 +36,9 @@ LEAST_SKEWNESS = 0.02
 
 # Rounds of scaling that give every row the same noise.
 SCALING_ROUNDS = 4
+
+# Rounds of fitting a single factor. Beside it, this multiple of the median noise can be mistaken.
+FITTING_ROUNDS, UNEVEN_NOISE = 20, 2
 
 # A factor is common if the squared mean of its loadings is this share of their mean square.
 # Loadings that are uniform from zero have 3/4, and a group of half the nodes has 1/2.
@@ -120,9 +124,18 @@ def find_factors(table: Floats, variances: Floats | None, run: Run) -> Factors:
     rank = int(np.count_nonzero(values > values[-1] + ROUNDING * np.abs(values).max()))
     # With few observations the table has a low rank, and its null space is no sample of the noise.
     usable = len(values) if _is_exact(vectors[:, :rank]) else rank + 1
-    factors = _beyond_noise(table, values, vectors, usable, is_covariance)
+    least = count_by_simulation(table.astype(np.float64), run.rng) if is_covariance else 0
+    factors = _beyond_noise(table, values, vectors, usable, least, is_covariance)
     if not factors.count or not run.monitor.proceed("factors"):
         return factors
+    if is_covariance and factors.count > 1 and not least:
+        # The series that follow a strong factor least have so much noise that it passes for more.
+        noise = _noise_beside_one_factor(factors.table)
+        if noise.max() > UNEVEN_NOISE * np.median(noise):
+            even = _scaled(table, noise**-0.5)
+            single = _beyond_noise(even, *_eigenpairs(even, run), usable, least, is_covariance)
+            if single.count == 1 and not single.show_groups:
+                return single
     # Factors leave some nodes less noise than others, which blurs the edge. So even out the rest.
     loadings = factors.loadings(factors.count)
     explained = np.square(loadings).sum(axis=1)
@@ -132,7 +145,7 @@ def find_factors(table: Floats, variances: Floats | None, run: Run) -> Factors:
         scales = _even_scales(table - loadings @ loadings.T)
         np.fill_diagonal(table, explained)
     table = _scaled(table, scales)
-    return _beyond_noise(table, *_eigenpairs(table, run), usable, is_covariance)
+    return _beyond_noise(table, *_eigenpairs(table, run), usable, least, is_covariance)
 
 
 def _eigenpairs(table: Floats, run: Run) -> tuple[Floats, Floats]:
@@ -157,6 +170,15 @@ def _even_scales(noise: Floats) -> Floats:
     return np.sqrt(weights)
 
 
+def _noise_beside_one_factor(correlations: Floats) -> Floats:
+    """Each series' variance beside a factor that is fitted to a table with a zero diagonal."""
+    loadings = np.ones(len(correlations), correlations.dtype)
+    for _ in range(FITTING_ROUNDS):  # least squares for each loading, damped by half
+        others = loadings @ loadings - loadings**2
+        loadings = (loadings + correlations @ loadings / (others + ROUNDING)) / 2
+    return np.maximum(1 - loadings.astype(np.float64) ** 2, ROUNDING)
+
+
 def _is_exact(vectors: Floats) -> bool:
     """Whether a table with this range has a low rank because it is blocks without any noise."""
     n, rank = vectors.shape
@@ -164,21 +186,23 @@ def _is_exact(vectors: Floats) -> bool:
 
 
 def _beyond_noise(
-    table: Floats, values: Floats, vectors: Floats, usable: int, is_covariance: bool
+    table: Floats, values: Floats, vectors: Floats, usable: int, least: int, is_covariance: bool
 ) -> Factors:
-    """The most factors whose weakest stands out from all eigenvalues below it.
+    """The most factors whose weakest stands out from all eigenvalues below it, or the `least`.
 
     Counting from the top would stop early, since factors that are not yet counted widen the noise.
     """
     floor = ROUNDING * np.abs(values).max() + ROUNDING**2
-    for count in range(usable // 2, -1, -1):
+    # One eigenvalue is no sample of the noise, so in four series only simulation shows two factors.
+    most = min(usable // 2, len(values) - 3) if is_covariance else usable // 2
+    for count in range(max(most, least), least - 1, -1):
         noise = values[count : max(len(values) - 1, count + 1)]  # the last may be a negative mean
         mean, deviation = float(noise.mean()), max(float(noise.std()), floor)
         skewness, edge = _shape((noise - mean) / deviation)
         wavering = (1 + skewness) ** (4 / 3) * len(noise) ** (-2 / 3)
         doubt = FEW_EIGENVALUES / min(usable - count, len(noise))
         margin = EDGE_MARGIN * wavering + doubt + doubt**3
-        if not count or values[count - 1] > mean + deviation * (edge + margin):
+        if count == least or values[count - 1] > mean + deviation * (edge + margin):
             break
     variance = mean if is_covariance else deviation / max(skewness, LEAST_SKEWNESS)
     diagonal = table.diagonal()

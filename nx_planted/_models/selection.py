@@ -121,7 +121,9 @@ class Selection:
 
     def _without_structure(self, nothing: Model) -> Model:
         """One community, which in a signed graph only k can give; or none, if all nodes repel."""
-        if self._given.links.data.max(initial=0) > 0:
+        # A few correlations can all be negative by chance.
+        has_variances = self._table is not None and self._given.loops.min() > 0
+        if has_variances or self._given.links.data.max(initial=0) > 0:
             return replace(nothing, k=1)
         return replace(nothing, fit=singletons(len(self._given)))
 

@@ -20,7 +20,7 @@ from nx_planted._core.run import Run
 from nx_planted._inputs.matrices import canonical
 from nx_planted._inputs.network import Network
 from nx_planted._models.bifactor import Bifactor, find_groups
-from nx_planted._models.factors import Factors, find_factors
+from nx_planted._models.factors import ROUNDING, Factors, find_factors
 from nx_planted._models.model import LEAST_RESOLUTION, Model
 from nx_planted._problem.null_models import make_objective
 from nx_planted._problem.objective import Objective
@@ -40,8 +40,15 @@ FEW_NODES = 50
 # share of what their rows' means predict. Kernels of distances fall far lower, and are graphs.
 LOW_QUANTILE, LEAST_RATIO = 0.05, 0.25
 
+# A narrow kernel decays below this. Noise that came so near to zero would mostly cross it.
+LEAST_ENTRY = 1e-3
+
 # Noise also keeps a series from its nearest, by this share of the mean of 1 - correlation.
 LEAST_NEAREST = 0.1
+
+# In a tight group it does not, but there all are about equally far. The series within the first
+# share of that mean are close, and their distances vary by less than the second share.
+CLOSE, MOST_SPREAD = 0.2, 0.3
 
 # The labels cost this share of their entropy. Description length would charge all of it, and
 # merge the groups that can be told apart only in part.
@@ -90,7 +97,37 @@ def _has_common_factor(table: Floats, variances: Floats) -> bool:
     sums = table.sum(axis=1)
     low_share = np.mean(table < np.outer(sums, LEAST_RATIO * sums / sums.sum())) - 1 / n
     nearest, typical = 1 - np.median(table.max(axis=1)), 1 - sums.mean() / (n - 1)
-    return bool(low_share < LOW_QUANTILE and nearest > LEAST_NEAREST * typical)
+    np.fill_diagonal(table, 1)
+    if low_share >= LOW_QUANTILE:  # a weak common factor, or a narrow kernel
+        return bool(table.min() > LEAST_ENTRY) and _has_tight_groups(table)
+    if nearest > LEAST_NEAREST * typical:
+        return True
+    # Uneven loadings on the common factor spread a group out, so look without that factor too.
+    return _has_tight_groups(table) or _has_tight_groups(_given_their_mean(table))
+
+
+def _given_their_mean(correlations: Floats) -> Floats:
+    """The partial correlations of the series, given the mean of them all."""
+    sums = correlations.sum(axis=1)
+    rest = correlations - np.outer(sums, sums / sums.sum())
+    deviations = np.sqrt(np.maximum(rest.diagonal(), ROUNDING))
+    return rest / np.outer(deviations, deviations)
+
+
+def _has_tight_groups(correlations: Floats) -> bool:
+    """Whether most series have close ones that are equally far, as noise makes them.
+
+    In a cloud of points the close ones are at all distances, and as many lie just beyond them.
+    """
+    distances = 1 - correlations
+    reach = CLOSE * distances.mean()
+    np.fill_diagonal(distances, np.inf)
+    distances = distances[distances.min(axis=1) < reach]
+    is_close = distances < reach
+    is_apart = (distances < 2 * reach).sum(axis=1) < 2 * is_close.sum(axis=1)
+    close = np.where(is_close, distances, np.nan)
+    is_even = np.nanstd(close, axis=1) <= MOST_SPREAD * np.nanmean(close, axis=1) + ROUNDING
+    return bool(2 * np.count_nonzero(is_apart & is_even) > len(correlations))
 
 
 def _variances(network: Network) -> Floats | None:

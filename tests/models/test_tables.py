@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import signal, stats
+from sklearn.datasets import load_diabetes, load_wine
 
 from nx_planted import (
     fit_planted_partition,
@@ -52,6 +53,59 @@ def test_groups_are_found_beside_any_common_factor(common, observations):
 def test_noise_is_one_community(common, observations):
     for seed in range(3):
         assert len(sdp_communities(np.corrcoef(series(GROUPS, 0, common, observations, seed)))) == 1
+
+
+@pytest.mark.parametrize("sizes", [[5] * 20, [2] * 20, [20] * 8, [40, 20, 10, 5, 5, 3, 2]], ids=str)
+@pytest.mark.parametrize(("own", "common"), [(3, 2), (5, 10), (10, 4)])
+def test_very_clean_groups_are_all_found(sizes, own, common):
+    groups = np.repeat(range(len(sizes)), sizes)
+    table = np.corrcoef(series(groups, own, common, 1000))
+    assert sdp_communities(table, seed=0) == as_sets(groups)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "observations"),
+    [([3, 3], 500), ([3, 3, 3], 100), ([4, 4], 200), ([4, 3, 2], 200), ([2] * 4, 500)],
+    ids=str,
+)
+@pytest.mark.parametrize("common", [0, 1])
+def test_groups_in_a_small_table(sizes, observations, common):
+    groups = np.repeat(range(len(sizes)), sizes)
+    for seed in range(3):
+        table = np.corrcoef(series(groups, 1, common, observations, seed))
+        assert misclassified(as_sets(groups), sdp_communities(table, seed=0)) == 0
+
+
+@pytest.mark.parametrize("n", [4, 5, 8, 12])
+@pytest.mark.parametrize("common", [0, 1])
+def test_a_small_table_of_noise_is_one_community(n, common):
+    drawn = (series(np.zeros(n, int), 0, common, 100, seed) for seed in range(20))
+    assert sum(len(sdp_communities(np.corrcoef(x), seed=0)) == 1 for x in drawn) >= 19
+
+
+def test_noise_that_happens_to_be_negative_is_one_community():
+    table = np.eye(4)
+    table[np.triu_indices(4, 1)] = -0.05, -0.01, -0.03, -0.08, -0.02, -0.04
+    assert len(sdp_communities(table + np.triu(table, 1).T, seed=0)) == 1
+
+
+@pytest.mark.parametrize("n", [12, 40])
+def test_a_strong_factor_with_very_uneven_loadings_is_one_community(n):
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        values = np.outer(rng.uniform(0.4, 8, n), rng.standard_normal(200))
+        table = np.corrcoef(values + rng.standard_normal((n, 200)))
+        assert len(sdp_communities(table, seed=0)) == 1
+
+
+@pytest.mark.parametrize(
+    ("load", "together", "apart"),
+    [(load_wine, {5, 6, 11}, 9), (load_diabetes, {4, 5}, 2)],
+    ids=["phenols and colour", "cholesterol and body mass"],
+)
+def test_the_columns_of_a_real_data_set(load, together, apart):
+    found = sdp_communities(np.corrcoef(load().data.T), seed=0)
+    assert any(together <= community and apart not in community for community in found)
 
 
 def test_noise_with_a_long_memory_is_one_community():
@@ -139,8 +193,10 @@ def test_likelihood_differs_as_that_of_gaussian_series():
 
 
 @pytest.mark.parametrize("width", [0.1, 10])
-def test_a_kernel_of_distances_stays_a_graph(width):
+@pytest.mark.parametrize("gap", [0, 3])
+def test_a_kernel_of_distances_stays_a_graph(width, gap):
     points = np.random.default_rng(0).random((60, 2))
+    points[:30, 0] += gap
     kernel = np.exp(-np.square(points - points[:, None]).sum(axis=2) / width)
     assert not is_table(read_network(kernel, "weight"))
 
