@@ -17,6 +17,10 @@ from nx_planted._relax.rounding import k_means
 # Steps of alternating least squares from even loadings, and the most rounds of moving nodes.
 FITTING_STEPS, MOVING_ROUNDS = 3, 10
 
+# Few steps keep the loadings from fitting noise. But where the factors have this many times the
+# noise's variance, the error that they leave would pay for a spurious group.
+CLEAN_RATIO, CLEAN_FITTING_STEPS = 10, 8
+
 # No loading on the common factor is above this multiple of that at the quantile. Otherwise the
 # factor could stand in for one group's own, and leave that group free to be cut up at will.
 COMMON_RANGE, COMMON_QUANTILE = 4, 0.15
@@ -37,9 +41,11 @@ class Bifactor:
         """Fit the loadings for these groups."""
         is_inside = labels == labels[:, None]
         inside = factors.table * is_inside
-        common = _common_loadings(factors.table - inside, labels)
+        is_clean = factors.diagonal.mean() > CLEAN_RATIO * factors.own_variance
+        steps = CLEAN_FITTING_STEPS if is_clean else FITTING_STEPS
+        common = _common_loadings(factors.table - inside, labels, steps)
         own = np.ones_like(common)
-        for _ in range(FITTING_STEPS):
+        for _ in range(steps):
             sums = inside @ own - common * _sums_of_others(common * own, labels)
             own = _rescaled(
                 np.maximum(sums, 0) / (_sums_of_others(own**2, labels) + TINY), own, labels
@@ -75,10 +81,10 @@ def find_groups(factors: Factors, k: int, run: Run) -> Bifactor:
     return best
 
 
-def _common_loadings(between: Floats, labels: Labels) -> Floats:
+def _common_loadings(between: Floats, labels: Labels, steps: int) -> Floats:
     """The loadings b, from the entries between groups alone."""
     common = np.ones(len(labels), between.dtype)
-    for _ in range(FITTING_STEPS):
+    for _ in range(steps):
         squares = np.bincount(labels, common**2)
         fitted = np.maximum(between @ common, 0) / ((squares.sum() - squares)[labels] + TINY)
         common = _rescaled(fitted, common, np.zeros_like(labels))

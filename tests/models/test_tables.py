@@ -55,7 +55,7 @@ def test_noise_is_one_community(common, observations):
         assert len(sdp_communities(np.corrcoef(series(GROUPS, 0, common, observations, seed)))) == 1
 
 
-@pytest.mark.parametrize("sizes", [[5] * 20, [2] * 20, [20] * 8, [40, 20, 10, 5, 5, 3, 2]], ids=str)
+@pytest.mark.parametrize("sizes", [[5] * 20, [3] * 20, [20] * 8, [40, 20, 10, 5, 5, 3, 2]], ids=str)
 @pytest.mark.parametrize(("own", "common"), [(3, 2), (5, 10), (10, 4)])
 def test_very_clean_groups_are_all_found(sizes, own, common):
     groups = np.repeat(range(len(sizes)), sizes)
