@@ -214,3 +214,9 @@ def test_a_packing_follows_its_guide():
     problem = Problem(make_objective(network, 1, True), None, Sizes(np.ones(12, int), 4, 4))
     guide = np.arange(12) % 3
     assert packing.pack(problem, guide).labels.tolist() == guide.tolist()
+
+
+def test_hubs_get_the_largest_teams_and_their_other_leaves_the_smallest():
+    G = nx.disjoint_union_all([nx.star_graph(59)] * 10)
+    teams = planted.modularity_sdp_communities(G, constraints=Constraints(12, 18), effort=0)
+    assert sum(G.subgraph(team).size() for team in teams) == 10 * 17

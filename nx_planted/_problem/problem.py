@@ -74,8 +74,7 @@ class Problem:
         value, sizes = self.objective.value(labels), self.sizes
         if not sizes:
             return value
-        own = sizes.of(labels)
-        breaches = own - own.clip(sizes.least, sizes.most)
+        breaches = sizes.breaches(labels)
         return value - 2 * sizes.price * float(breaches @ breaches)  # a move's gain counts twice
 
     def bound(self, value: float, miss_chance: float = 0.0) -> Bound:

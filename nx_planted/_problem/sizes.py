@@ -36,6 +36,11 @@ class Sizes:
         """Whether all these sizes are within the limits."""
         return bool(self.least <= sizes.min() and sizes.max() <= self.most)
 
+    def breaches(self, labels: Labels) -> Integers:
+        """The number of nodes by which each community is too large or too small."""
+        sizes = self.of(labels)
+        return np.abs(sizes - sizes.clip(self.least, self.most))
+
     def merged(self, parts: Labels, count: int) -> "Sizes":
         """The same limits, where each of the `count` parts is one node."""
         return replace(self, counts=self.of(parts, count))

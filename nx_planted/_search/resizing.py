@@ -1,5 +1,6 @@
 """Bringing a partition to exactly k communities, and to the sizes that they may have."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from nx_planted._core.labels import renumber, singletons
 from nx_planted._core.run import Run
 from nx_planted._problem.objective import Objective
 from nx_planted._problem.problem import Problem
+from nx_planted._problem.sizes import Sizes
 from nx_planted._search.aggregation import contract
 from nx_planted._search.cycle import cycle
 from nx_planted._search.repair import MOST_STEPS, repair
@@ -23,6 +25,9 @@ FIRST_PRICE, PRICE_GROWTH = 0.25, 5.0
 # Up to this many nodes a single one matters, and steps are cheap, so the price rises more gently.
 GENTLE_NODES, GENTLE_GROWTH = 2_000, 2.0
 
+# The price becomes prohibitive once so large a rise has not cut the breaches to this share.
+FUTILE_RISE, HELPFUL_SHARE = 25, 0.9
+
 # Where moves fail, a repair gets about as much work as they took, in passes over the graph.
 REPAIR_PASSES = 50
 
@@ -33,17 +38,20 @@ def resize(problem: Problem, labels: Labels, run: Run) -> Labels:
     if problem.admits(labels):
         return labels
     if problem.sizes:
-        labels = _fit_sizes(problem, problem.sizes.total, labels, run)
+        labels = _fit_sizes(problem, problem.sizes, labels, run)
     else:
         labels = cycle(problem, labels, run)
-    counts = problem.limits.possible_counts
+    limits = problem.limits
+    counts = limits.possible_counts
     if problem.admits(labels) or not counts or run.monitor.timed_out:
         return labels
     if problem.k:
         steps = min(REPAIR_PASSES * problem.objective.size, MOST_STEPS)
         return repair(problem, labels, steps, run.rng)
     # Single moves can always even out a number of communities that is possible at all.
-    k = min(max(int(labels.max()) + 1, counts[0]), counts[-1])
+    # The nodes of those that are too small are enough for only so many of the least size.
+    k = int(np.minimum(limits.of(labels), limits.least).sum()) // limits.least
+    k = min(max(k, counts[0]), counts[-1])
     return resize(replace(problem, k=k), labels, run)
 
 
@@ -58,14 +66,17 @@ def softened(problem: Problem, price: float = FIRST_PRICE) -> Problem:
     return replace(problem, sizes=replace(sizes, price=price / n / typical_size))
 
 
-def _fit_sizes(problem: Problem, nodes: int, labels: Labels, run: Run) -> Labels:
-    """Raise the price of breaking the sizes until they hold, on a graph of so many `nodes`."""
-    growth = GENTLE_GROWTH if nodes <= GENTLE_NODES else PRICE_GROWTH
-    price, highest = FIRST_PRICE * growth, float(nodes) ** 2
-    while price < highest and not run.monitor.timed_out:
+def _fit_sizes(problem: Problem, sizes: Sizes, labels: Labels, run: Run) -> Labels:
+    """Raise the price of breaking the sizes until they hold, or until that stops helping."""
+    growth = GENTLE_GROWTH if sizes.total <= GENTLE_NODES else PRICE_GROWTH
+    price = helpful_price = FIRST_PRICE * growth
+    least_breach = math.inf
+    while price <= FUTILE_RISE * helpful_price and not run.monitor.timed_out:
         labels = cycle(softened(problem, price), labels, run)
         if problem.admits(labels):
             return labels
+        if (breach := sizes.breaches(labels).sum()) < HELPFUL_SHARE * least_breach:
+            least_breach, helpful_price = breach, price
         price *= growth
     return cycle(problem, labels, run)
 
