@@ -9,9 +9,8 @@ from nx_planted._core.labels import count_of, overlay
 
 def adjusted_rand(first: Labels, second: Labels, pieces: Labels) -> Floats:
     """The adjusted Rand index within each piece. It is 0 where either leaves nothing to compare."""
-    sums = np.zeros((4, count_of(pieces)))
-    _count_companions(first, second, pieces, overlaps(first, second), sums)
-    n, in_first, in_second, in_both = sums
+    sums = _count_companions(first, second, overlay([first, second])[0], pieces, count_of(pieces))
+    n, in_first, in_second, in_both = sums.astype(np.float64)
     by_chance = in_first * in_second / np.maximum(n * (n - 1), 1)
     return (in_both - by_chance) / np.maximum((in_first + in_second) / 2 - by_chance, 1e-3)
 
@@ -24,15 +23,17 @@ def overlaps(first: Labels, second: Labels) -> Integers:
 
 @kernel
 def _count_companions(
-    first: Labels, second: Labels, pieces: Labels, shared: Integers, sums: Floats
-) -> None:
-    """Add to `sums` each piece's nodes, and its ordered pairs together in each and in both."""
-    first_sizes, second_sizes = np.zeros(len(first), np.int32), np.zeros(len(first), np.int32)
+    first: Labels, second: Labels, both: Labels, pieces: Labels, count: int
+) -> Integers:
+    """Each of `count` pieces' nodes, and its ordered pairs together in each of three partitions."""
+    sizes, sums = np.zeros((3, len(first)), np.int32), np.zeros((4, count), np.int64)
     for node in range(len(first)):
-        first_sizes[first[node]] += 1
-        second_sizes[second[node]] += 1
+        sizes[0, first[node]] += 1
+        sizes[1, second[node]] += 1
+        sizes[2, both[node]] += 1
     for node in range(len(first)):
         sums[0, pieces[node]] += 1
-        sums[1, pieces[node]] += first_sizes[first[node]] - 1
-        sums[2, pieces[node]] += second_sizes[second[node]] - 1
-        sums[3, pieces[node]] += shared[node] - 1
+        sums[1, pieces[node]] += sizes[0, first[node]] - 1
+        sums[2, pieces[node]] += sizes[1, second[node]] - 1
+        sums[3, pieces[node]] += sizes[2, both[node]] - 1
+    return sums

@@ -130,8 +130,9 @@ class Ladder:
         jobs = [partial(self._fit_replicate, *job) for job in zip(indices, wanted, strict=True)]
         found = self.run.each(jobs, self.objective.size * sum(map(len, wanted)) // 2)
         for own, first, second in zip(wanted[::2], found[::2], found[1::2], strict=True):
-            for rung, *fits in zip(own, first, second, strict=False):
-                self._add(rung, fits)
+            pairs = zip(own, first, second, strict=False)
+            additions = [partial(self._add, rung, fits) for rung, *fits in pairs]
+            self.run.each(additions, len(self.pieces))
 
     def partitions(self, rung: int) -> list[Labels]:
         """Each replicate's communities."""
