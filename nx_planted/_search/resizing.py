@@ -75,7 +75,7 @@ def _fit_sizes(problem: Problem, sizes: Sizes, labels: Labels, run: Run) -> Labe
         labels = cycle(softened(problem, price), labels, run)
         if problem.admits(labels):
             return labels
-        if (breach := sizes.breaches(labels).sum()) < HELPFUL_SHARE * least_breach:
+        if (breach := int(sizes.breaches(labels).sum())) < HELPFUL_SHARE * least_breach:
             least_breach, helpful_price = breach, price
         price *= growth
     return cycle(problem, labels, run)
