@@ -36,10 +36,10 @@ def signed(arguments):
     """Frustrated edges of bitcoin-otc, beside leidenalg's constant Potts model at resolution 0."""
     G = nx.read_weighted_edgelist(arguments.data / "bitcoin-otc.edges.gz", nodetype=int)
 
-    def potts(seed):
+    def potts(seed, rounds=-1):
         options = {"weights": tools.edge_weights(G), "resolution_parameter": 0, "seed": seed}
         found = leidenalg.find_partition(
-            tools.as_igraph(G), leidenalg.CPMVertexPartition, **options
+            tools.as_igraph(G), leidenalg.CPMVertexPartition, n_iterations=rounds, **options
         )
         return tools.groups(G, found.membership)
 
@@ -49,7 +49,8 @@ def signed(arguments):
     calls = {
         "fit_planted_partition": lambda seed: bounded(seed).communities,
         "sdp_communities": lambda seed: nx_planted.sdp_communities(G, penalty=0, seed=seed),
-        "leidenalg": potts,
+        "leidenalg, converged": potts,
+        "leidenalg, 2 rounds": partial(potts, rounds=2),
     }
     header("tool", "frustrated edges", "seconds")
     means = _means(lambda found: _frustrated(G, found), *calls.values())

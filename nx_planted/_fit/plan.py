@@ -161,6 +161,9 @@ def plan(problem: Problem, k: int | None, options: Options, time_share: float = 
     # An ADMM that ran until the time limit would leave no time to refine its answer.
     admm_effort = effort if effort < math.inf else 1
     generations = plan_generations(nodes, size)
+    # Under a greatest size, generations would triple the time of a large graph and gain little.
+    if problem.sizes and problem.sizes.least == 1 and not k and nodes > SMALL_NODES:
+        generations = replace(generations, most=0)
     # The start and each generation build two partitions, and a round one for each member.
     rounds = max(effort - 1, 0) * 2 * (1 + generations.most) / MEMBERS
     if problem.sizes and effort >= 1:
