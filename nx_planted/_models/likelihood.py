@@ -6,7 +6,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from nx_planted._core.arrays import Floats, Labels
+from nx_planted._core.arrays import Flags, Floats, Labels
 from nx_planted._core.labels import count_of, singletons
 from nx_planted._core.run import Run
 from nx_planted._inputs.matrices import canonical
@@ -45,6 +45,15 @@ class Described:
         is_replaced = others >= own - 1e-9 * np.abs(self.savings)
         savings = np.where(is_replaced, other.savings, self.savings)
         return Described(self.model.where(is_replaced, other.model), savings)
+
+    def is_alike(self, other: "Described") -> Flags:
+        """For each piece, whether both save about as much."""
+        return np.isclose(self.savings, other.savings, rtol=SLIGHT_CHANGE)
+
+    def at(self, resolution: Floats, is_moved: Flags) -> "Described":
+        """The same fit, with another resolution in some of its pieces."""
+        moved = np.where(is_moved, resolution, self.model.resolution)
+        return replace(self, model=replace(self.model, resolution=moved))
 
 
 class PlantedFit:
@@ -105,11 +114,14 @@ class PlantedFit:
         """
         resolution = self._implied_resolution(best.model.fit)
         implied = self._fit(resolution, best.model.fit)
+        halfway = np.sqrt(resolution * best.model.resolution)
         if self._corrected:
             # Where it changes little, go half way: it could split the sparsest communities.
-            is_alike = np.isclose(implied.savings, best.savings, rtol=SLIGHT_CHANGE)
-            resolution = np.where(is_alike, np.sqrt(resolution * best.model.resolution), resolution)
-            implied = replace(implied, model=replace(implied.model, resolution=resolution))
+            implied = implied.at(halfway, implied.is_alike(best))
+        # Where it sheds nodes, the best fit may still lie at the edge at which communities merge.
+        is_low = (best.savings > np.maximum(implied.savings, 0)) & (halfway > best.model.resolution)
+        if is_low.any():
+            best = best.at(halfway, is_low & self._fit(halfway, best.model.fit).is_alike(best))
         best = best.better(implied)
         if self._network.is_signed or self._network.is_top is not None:
             best = self._held(best, implied)

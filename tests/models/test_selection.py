@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from benchmarks.synthetic import as_labels, densities_at, overlap, planted_array
+from benchmarks.synthetic import as_labels, densities_at, overlap, planted_array, uneven_array
 from nx_planted import fit_planted_partition, misclassified, planted_cluster_graph, sdp_communities
 from tests.oracles import unordered
 
@@ -113,3 +113,9 @@ def test_degree_correction_follows_the_degrees_unless_it_is_given(corrected):
 @pytest.mark.parametrize("weight", ["weight", None])
 def test_karate_splits_in_two(seed, weight):
     assert len(sdp_communities(nx.karate_club_graph(), weight=weight, seed=seed)) == 2
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_chosen_penalty_is_not_at_the_edge_where_communities_merge(seed):
+    adjacency, truth = uneven_array(1000, 10, 1, 10, 4, seed=17)
+    assert misclassified(truth, sdp_communities(adjacency, seed=seed)) < 50
