@@ -28,6 +28,9 @@ FINER_FACTORS = 2, 2**0.5
 # Fits whose savings differ by less than the first share are the same, and by the second alike.
 PLATEAU, SLIGHT_CHANGE = 0.002, 0.03
 
+# A higher resolution keeps a fit if it loses only this share of the savings, to a few stray nodes.
+HARMLESS_LOSS = 0.01
+
 # Where a few nats decide, these resolutions are also fitted with more care.
 CAREFUL_RESOLUTIONS = 1 / 4, 1 / 3, 1 / 2, 3 / 4, 1, 2
 
@@ -45,10 +48,6 @@ class Described:
         is_replaced = others >= own - 1e-9 * np.abs(self.savings)
         savings = np.where(is_replaced, other.savings, self.savings)
         return Described(self.model.where(is_replaced, other.model), savings)
-
-    def is_alike(self, other: "Described") -> Flags:
-        """For each piece, whether both save about as much."""
-        return np.isclose(self.savings, other.savings, rtol=SLIGHT_CHANGE)
 
     def at(self, resolution: Floats, is_moved: Flags) -> "Described":
         """The same fit, with another resolution in some of its pieces."""
@@ -117,11 +116,14 @@ class PlantedFit:
         halfway = np.sqrt(resolution * best.model.resolution)
         if self._corrected:
             # Where it changes little, go half way: it could split the sparsest communities.
-            implied = implied.at(halfway, implied.is_alike(best))
+            implied = implied.at(
+                halfway, np.isclose(implied.savings, best.savings, rtol=SLIGHT_CHANGE)
+            )
         # Where it sheds nodes, the best fit may still lie at the edge at which communities merge.
         is_low = (best.savings > np.maximum(implied.savings, 0)) & (halfway > best.model.resolution)
         if is_low.any():
-            best = best.at(halfway, is_low & self._fit(halfway, best.model.fit).is_alike(best))
+            holds = self._fit(halfway, best.model.fit).savings >= (1 - HARMLESS_LOSS) * best.savings
+            best = best.at(halfway, is_low & holds)
         best = best.better(implied)
         if self._network.is_signed or self._network.is_top is not None:
             best = self._held(best, implied)
